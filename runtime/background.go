@@ -1,0 +1,157 @@
+package runtime
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+)
+
+// queueSize is how many events may wait for one background hook before its emitters do.
+const queueSize = 256
+
+// A queue feeds one background hook in order. It outlives reloads, and has a goroutine only while it has work.
+type queue struct {
+	slots   chan struct{}
+	waitsOn atomic.Pointer[queue] // the full queue that this one's hook is emitting into
+	all     *tracker
+
+	mu      sync.Mutex
+	jobs    []job
+	working bool
+}
+
+type job struct {
+	dispatch
+	instance *instance
+	slotted  bool
+}
+
+type queueKey struct{}
+
+// queueOf returns the queue whose hook is running in ctx, if any.
+func queueOf(ctx context.Context) *queue {
+	q, _ := ctx.Value(queueKey{}).(*queue)
+	return q
+}
+
+// enqueue hands a copy of the event to the hook's queue, which takes over the admitted call.
+func (d *dispatch) enqueue(s *step) {
+	q := s.record.queue
+	e, err := cloneEvent(d.port, d.e)
+	slotted := false
+	if err == nil {
+		slotted, err = q.reserve(d.ctx)
+	}
+	if err != nil {
+		s.instance.leave()
+		_ = d.conclude(s, Verdict{}, err) // it is in the outcome
+		return
+	}
+
+	inline := *s
+	inline.background, inline.instance = false, nil
+	alone := &plan{steps: []*step{&inline}, port: d.port, opts: d.opts, shortest: s.timeout}
+	ctx := context.WithValue(context.WithoutCancel(d.ctx), queueKey{}, q)
+
+	q.all.add()
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.jobs = append(q.jobs, job{dispatch{plan: alone, ctx: ctx, e: e, name: d.name}, s.instance, slotted})
+	if !q.working {
+		q.working = true
+		go q.work()
+	}
+}
+
+// reserve waits for room. A hook that would be waiting for itself, directly or through others, goes over the bound instead.
+func (q *queue) reserve(ctx context.Context) (slotted bool, err error) {
+	select {
+	case q.slots <- struct{}{}:
+		return true, nil
+	default:
+	}
+	if from := queueOf(ctx); from != nil {
+		from.waitsOn.Store(q)
+		defer from.waitsOn.Store(nil)
+		seen := map[*queue]bool{}
+		for at := q; at != nil && !seen[at]; at = at.waitsOn.Load() {
+			if at == from {
+				return false, nil
+			}
+			seen[at] = true
+		}
+	}
+	select {
+	case q.slots <- struct{}{}:
+		return true, nil
+	case <-ctx.Done():
+		return false, fmt.Errorf("its background queue is full, and the emitter stopped waiting: %w", context.Cause(ctx))
+	}
+}
+
+func (q *queue) work() {
+	for {
+		q.mu.Lock()
+		jobs := q.jobs
+		q.jobs, q.working = nil, len(jobs) > 0
+		q.mu.Unlock()
+		if len(jobs) == 0 {
+			return
+		}
+		for i := range jobs {
+			j := &jobs[i]
+			if j.slotted {
+				<-q.slots
+			}
+			j.runSteps()
+			j.instance.leave()
+			*j = job{}
+			q.all.done()
+		}
+	}
+}
+
+// A tracker counts work in progress. Unlike a sync.WaitGroup it can be waited for with a deadline, while work is still added.
+type tracker struct {
+	mu   sync.Mutex
+	n    int
+	idle chan struct{}
+}
+
+func (t *tracker) add() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.n++
+}
+
+func (t *tracker) done() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.n--; t.n == 0 && t.idle != nil {
+		close(t.idle)
+		t.idle = nil
+	}
+}
+
+// wait returns an error that says what was still going on if ctx ends first.
+func (t *tracker) wait(ctx context.Context, what string) error {
+	t.mu.Lock()
+	if t.n == 0 {
+		t.mu.Unlock()
+		return nil
+	}
+	if t.idle == nil {
+		t.idle = make(chan struct{})
+	}
+	idle := t.idle
+	t.mu.Unlock()
+	select {
+	case <-idle:
+		return nil
+	case <-ctx.Done():
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		return fmt.Errorf("gave up waiting for %s (%d left): %w", what, t.n, context.Cause(ctx))
+	}
+}

@@ -1,0 +1,111 @@
+package runtime
+
+import (
+	"context"
+	"reflect"
+
+	"github.com/hookgen/hookgen/internal/keys"
+)
+
+// Code is a hook's handlers and, if it has state, its constructor.
+type Code []Binding
+
+// A Binding is a handler with the topics that it subscribes to, or a constructor.
+// Generated code makes them, so that the compiler checks each handler against each topic.
+type Binding struct {
+	export  string
+	param   reflect.Type
+	guard   bool
+	targets []field
+	keys    []string
+	bind    func(instance any) handler
+
+	constructor *constructor
+}
+
+// A handler is a binding made callable.
+type handler struct {
+	call  func(context.Context, Any) (Verdict, error)
+	typed any // the same as a func(context.Context, E) error, which saves a plain dispatch the conversion
+}
+
+type constructor struct {
+	// settings is here, and not a function of the runtime, so that only a program with constructors links the JSON decoder.
+	settings func(path string, raw map[string]any) (value any, warnings []string, err error)
+	build    func(ctx context.Context, env Env, settings any) (any, error)
+}
+
+// Func binds the function named export.
+func Func[E any](export string, fn func(context.Context, E) error, on ...Target[E]) Binding {
+	return newBinding[E](export, false, on, func(any) handler { return observing(fn) })
+}
+
+// Method binds the method named export of what the hook's constructor returns.
+func Method[H, E any](export string, fn func(H, context.Context, E) error, on ...Target[E]) Binding {
+	return newBinding[E](export, false, on, func(instance any) handler {
+		h, _ := instance.(H) // Inspect binds without an instance, and never calls
+		return observing(func(ctx context.Context, e E) error { return fn(h, ctx, e) })
+	})
+}
+
+// GuardFunc is Func for a guard.
+func GuardFunc[E any](export string, fn func(context.Context, E) (Verdict, error), on ...GateOf[E]) Binding {
+	return newBinding[E](export, true, on, func(any) handler {
+		return handler{call: func(ctx context.Context, e Any) (Verdict, error) { return fn(ctx, e.(E)) }}
+	})
+}
+
+// GuardMethod is Method for a guard.
+func GuardMethod[H, E any](export string, fn func(H, context.Context, E) (Verdict, error), on ...GateOf[E]) Binding {
+	return newBinding[E](export, true, on, func(instance any) handler {
+		h, _ := instance.(H)
+		return handler{call: func(ctx context.Context, e Any) (Verdict, error) { return fn(h, ctx, e.(E)) }}
+	})
+}
+
+// On subscribes the handler to keys or families by name, for a Source, which has no topics to point to.
+// The runtime checks at load what the compiler would have.
+func (b Binding) On(keys ...string) Binding {
+	b.keys = keys
+	return b
+}
+
+func observing[E any](fn func(context.Context, E) error) handler {
+	return handler{typed: fn, call: func(ctx context.Context, e Any) (Verdict, error) { return Verdict{}, fn(ctx, e.(E)) }}
+}
+
+func newBinding[E any, T field](export string, guard bool, on []T, bind func(any) handler) Binding {
+	targets := make([]field, len(on))
+	for i, t := range on {
+		targets[i] = t
+	}
+	return Binding{export: export, param: reflect.TypeFor[E](), guard: guard, targets: targets, bind: bind}
+}
+
+// New binds a hook's constructor. S is decoded from the hook's entry in the config.
+// If S has a method Validate() error or Validate(Env) error, every load calls it, Inspect too.
+func New[H, S any](fn func(context.Context, Env, S) (H, error)) Binding {
+	return NewOf(reflect.TypeFor[S](), func(ctx context.Context, env Env, settings any) (any, error) {
+		return fn(ctx, env, *settings.(*S))
+	})
+}
+
+// NewOf is New for a caller that learns the settings' type at run time. fn gets a pointer to them.
+func NewOf(settings reflect.Type, fn func(ctx context.Context, env Env, settings any) (any, error)) Binding {
+	return Binding{constructor: &constructor{
+		build: fn,
+		settings: func(path string, raw map[string]any) (any, []string, error) {
+			into := reflect.New(settings).Interface()
+			return into, unknownKeys(path, raw, settings, keys.RuntimeSettings), decode(path, raw, into)
+		},
+	}}
+}
+
+func (c Code) constructor() *constructor {
+	for i := range c {
+		if c[i].constructor != nil {
+			return c[i].constructor
+		}
+	}
+	return nil
+}

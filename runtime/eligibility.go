@@ -1,0 +1,191 @@
+package runtime
+
+import (
+	"fmt"
+	goruntime "runtime"
+	"slices"
+	"strings"
+)
+
+// A Problem is why a hook does not run, and what to do about it. It names keys and variables, never their values.
+type Problem struct{ Reason, Remedy string }
+
+func (p Problem) String() string {
+	if p.Remedy == "" {
+		return p.Reason
+	}
+	return p.Reason + "; " + p.Remedy
+}
+
+// Missing lists a hook's unmet requirements.
+type Missing struct {
+	Requires
+	OS []string
+}
+
+// An eligibility is the one decision on whether a hook may run, which dispatch and status both read.
+type eligibility struct {
+	off      Problem // why it is switched off, if it is
+	missing  Missing
+	problems []Problem
+	remote   bool // some requirement is met only by another machine
+}
+
+func (e *eligibility) disabled() bool { return e.off.Reason != "" }
+func (e *eligibility) eligible() bool { return !e.disabled() && len(e.problems) == 0 }
+
+// broken reports whether a hook that is enabled, and meant for this OS, cannot run.
+func (e *eligibility) broken() bool {
+	return !e.disabled() && e.missing.OS == nil && len(e.problems) > 0
+}
+
+func (e *eligibility) problem(reason, remedy string) {
+	e.problems = append(e.problems, Problem{reason, remedy})
+}
+
+// A checker decides eligibility under one config.
+type checker struct {
+	opts      *Options
+	cfg       Config
+	section   section
+	workspace string
+	bins      map[binKey]presence // shared by the passes of one load, and then forgotten
+}
+
+type binKey struct{ path, name string }
+
+type presence int
+
+const (
+	absent presence = iota
+	local
+	remote
+)
+
+func (c *checker) check(h *Hook, own entry) eligibility {
+	e := eligibility{off: c.switchedOff(h, own)}
+	c.checkOS(h, &e)
+	if !h.Always {
+		c.checkRequires(h, own, &e)
+	}
+	if h.Problem.Reason != "" {
+		e.problems = append(e.problems, h.Problem)
+	} else if len(h.Code) == 0 && e.missing.OS == nil {
+		e.problem("has no code in this binary", "run go generate and build again")
+	}
+	return e
+}
+
+func (c *checker) switchedOff(h *Hook, own entry) Problem {
+	enable := func() string { return "set " + h.entryPath() + ".enabled to true" }
+	switch {
+	case c.section.off:
+		return Problem{"all hooks are switched off", "set " + sectionPath + ".enabled to true"}
+	case own.enabled != nil && !*own.enabled:
+		return Problem{"disabled in the config", enable()}
+	case own.enabled != nil:
+	case h.Disabled:
+		return Problem{"off by default", enable()}
+	case h.EnabledBy != "" && !c.hasConfig(h.EnabledBy):
+		return Problem{"off until it is configured", "set " + h.EnabledBy}
+	}
+	return Problem{}
+}
+
+func (c *checker) checkOS(h *Hook, e *eligibility) {
+	if len(h.OS) == 0 || slices.Contains(h.OS, goruntime.GOOS) {
+		return
+	}
+	reachable := c.opts.Remote != nil && slices.ContainsFunc(c.opts.Remote.Platforms, func(p string) bool {
+		return slices.Contains(h.OS, GOOS(p))
+	})
+	if reachable && len(h.Code) > 0 {
+		e.remote = true
+		return
+	}
+	e.missing.OS = h.OS
+	remedy := "this host runs " + goruntime.GOOS
+	if reachable {
+		remedy = "to run it here for a remote machine, list it under portable in hookgen.yaml"
+	}
+	e.problem("needs "+strings.Join(h.OS, " or "), remedy)
+}
+
+// GOOS returns Go's name for a platform that is spelled as Node or people do, such as "win32" or "macOS".
+func GOOS(platform string) string {
+	switch platform = strings.ToLower(strings.TrimSpace(platform)); platform {
+	case "win32":
+		return "windows"
+	case "macos", "mac", "osx":
+		return "darwin"
+	case "sunos":
+		return "solaris"
+	}
+	return platform
+}
+
+func (c *checker) checkRequires(h *Hook, own entry, e *eligibility) {
+	need := &h.Requires
+	if len(need.Bins)+len(need.AnyBins) > 0 {
+		c.checkBins(need, getenv(c.opts, own.env, "PATH"), e)
+	}
+	for _, name := range need.Env {
+		if getenv(c.opts, own.env, name) == "" {
+			e.missing.Env = append(e.missing.Env, name)
+			e.problem("needs the environment variable "+name, fmt.Sprintf("export it, or set %s.env.%s", h.entryPath(), name))
+		}
+	}
+	for _, path := range need.Config {
+		if !c.hasConfig(path) {
+			e.missing.Config = append(e.missing.Config, path)
+			if path == workspaceDir {
+				e.problem("needs a workspace ("+workspaceDir+")", "set agents.defaults.workspace")
+			} else {
+				e.problem("needs the config value "+path, "set it in the config")
+			}
+		}
+	}
+}
+
+func (c *checker) checkBins(need *Requires, path string, e *eligibility) {
+	for _, name := range need.Bins {
+		switch c.find(path, name) {
+		case absent:
+			e.missing.Bins = append(e.missing.Bins, name)
+			e.problem("needs the program "+name, "install it on PATH")
+		case remote:
+			e.remote = true
+		}
+	}
+	found := func(where presence) bool {
+		return slices.ContainsFunc(need.AnyBins, func(name string) bool { return c.find(path, name) == where })
+	}
+	switch r := c.opts.Remote; {
+	case len(need.AnyBins) == 0 || found(local):
+	case found(remote) || r != nil && r.HasAnyBin != nil && r.HasAnyBin(need.AnyBins):
+		e.remote = true
+	default:
+		e.missing.AnyBins = need.AnyBins
+		e.problem("needs one of the programs "+strings.Join(need.AnyBins, ", "), "install one on PATH")
+	}
+}
+
+func (c *checker) find(path, name string) presence {
+	p, ok := c.bins[binKey{path, name}]
+	if !ok {
+		if lookPath(c.opts, path, name) != "" {
+			p = local
+		} else if r := c.opts.Remote; r != nil && r.HasBin != nil && r.HasBin(name) {
+			p = remote
+		}
+		c.bins[binKey{path, name}] = p
+	}
+	return p
+}
+
+// workspaceDir is not a real key of the config: Moltbot's hooks require it to mean "there is a workspace".
+const workspaceDir = "workspace.dir"
+
+func (c *checker) hasConfig(path string) bool {
+	return path == workspaceDir && c.workspace != "" || isSet(c.cfg.Lookup(path))
+}

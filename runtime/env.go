@@ -1,0 +1,148 @@
+package runtime
+
+import (
+	"fmt"
+	"log/slog"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"sync"
+)
+
+// Env is what a constructor gets of its host. It stays valid for the life of the hook, and is safe for concurrent use.
+type Env struct {
+	// Logger names the hook in each line.
+	Logger *slog.Logger
+	// StateDir is the host's state folder. It may not exist yet.
+	StateDir string
+	// Workspace is the agent's folder, or empty if the host has none.
+	Workspace string
+
+	scope *scope
+}
+
+// Health is what a running hook says of itself in status. It must hold no secret.
+type Health struct {
+	Problem Problem           // zero while all is well
+	Details map[string]string // such as the time of the last sync
+}
+
+// A scope is one hook's view of the host. It remembers what the hook read, so a reload can tell if that changed.
+type scope struct {
+	opts *Options
+	env  map[string]string
+
+	mu       sync.Mutex
+	cfg      Config
+	reads    map[string]any
+	health   Health
+	warnings []string
+}
+
+// Getenv returns a variable from the env of the hook's entry, else from the host's environment.
+func (e Env) Getenv(name string) string { return getenv(e.scope.opts, e.scope.env, name) }
+
+func getenv(opts *Options, own map[string]string, name string) string {
+	if value, ok := own[name]; ok {
+		return value
+	}
+	return opts.getenv(name)
+}
+
+// Environ returns the environment for a process that the hook starts: the host's, then its entry's env.
+func (e Env) Environ() []string {
+	environ := slices.Clone(e.scope.opts.Environ)
+	if environ == nil {
+		environ = os.Environ()
+	}
+	for _, name := range slices.Sorted(maps.Keys(e.scope.env)) {
+		environ = append(environ, name+"="+e.scope.env[name])
+	}
+	return environ
+}
+
+// LookPath finds a program where requires.bins does.
+func (e Env) LookPath(name string) (string, error) {
+	if path := lookPath(e.scope.opts, e.Getenv("PATH"), name); path != "" {
+		return path, nil
+	}
+	return "", fmt.Errorf("%s: %w", name, exec.ErrNotFound)
+}
+
+// lookPath skips relative folders on PATH, as os/exec does: they would run whatever the working folder holds.
+func lookPath(opts *Options, path, name string) string {
+	dirs := append(filepath.SplitList(path), opts.BinDirs...)
+	if filepath.IsAbs(name) {
+		dirs, name = []string{filepath.Dir(name)}, filepath.Base(name)
+	}
+	for _, dir := range dirs {
+		if filepath.IsAbs(dir) {
+			if found, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
+				return found
+			}
+		}
+	}
+	return ""
+}
+
+// Config decodes the config at a dotted path into what into points to, by json tags; if nothing is there, into is left alone.
+// A reload that changes the value constructs the hook anew.
+func (e Env) Config(path string, into any) error {
+	s := e.scope
+	s.mu.Lock()
+	value := s.cfg.Lookup(path)
+	if s.reads == nil {
+		s.reads = map[string]any{}
+	}
+	s.reads[path] = value
+	s.mu.Unlock()
+	if value == nil {
+		return nil
+	}
+	return decode(path, value, into)
+}
+
+// Report replaces the hook's health in status.
+func (e Env) Report(h Health) {
+	h.Details = maps.Clone(h.Details)
+	e.scope.mu.Lock()
+	defer e.scope.mu.Unlock()
+	e.scope.health = h
+}
+
+// Warn adds a line to status, once: to the hook's warnings or, from a Source, to the host's.
+func (e Env) Warn(text string) {
+	e.scope.mu.Lock()
+	defer e.scope.mu.Unlock()
+	const most = 100
+	if len(e.scope.warnings) < most && !slices.Contains(e.scope.warnings, text) {
+		e.scope.warnings = append(e.scope.warnings, text)
+	}
+}
+
+// readsMatch reports whether all that was read is the same in cfg.
+func (s *scope) readsMatch(cfg Config) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for path, value := range s.reads {
+		if !reflect.DeepEqual(value, cfg.Lookup(path)) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *scope) follow(cfg Config) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.cfg = cfg
+}
+
+func (s *scope) report() (Health, []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.health, slices.Clone(s.warnings)
+}

@@ -1,0 +1,82 @@
+// Package event declares the standard events, which are Moltbot's. It is the one import that most hooks need.
+//
+// Each payload's fields travel, under their JSON names, in the context of Moltbot's event.
+// The package depends on nothing but package runtime and the standard library.
+package event
+
+import (
+	"context"
+
+	"github.com/hookgen/hookgen/runtime"
+)
+
+type (
+	// Any is satisfied by a pointer to every payload.
+	Any = runtime.Any
+	// Verdict is a guard's answer. The zero value denies.
+	Verdict = runtime.Verdict
+	// LegacyConfig is the payload of legacy:config.
+	LegacyConfig = runtime.LegacyConfig
+)
+
+// Allow lets the event go on to the next guard.
+func Allow() Verdict { return runtime.Allow() }
+
+// Deny stops the event.
+func Deny(reason string) Verdict { return runtime.Deny(reason) }
+
+// Topics has a field for each standard event. A host with events of its own embeds it. It must not be copied.
+type Topics struct {
+	CommandNew    runtime.Topic[*Command] `hook:"command:new"`
+	CommandReset  runtime.Topic[*Command] `hook:"command:reset"`
+	CommandStatus runtime.Topic[*Command] `hook:"command:status"`
+	CommandHelp   runtime.Topic[*Command] `hook:"command:help"`
+	CommandStop   runtime.Topic[*Command] `hook:"command:stop"`
+	// CommandOther carries every other action, to the subscribers of the family. Emit it with EmitCommand.
+	CommandOther runtime.Topic[*Command] `hook:"command:*"`
+
+	SessionStart         runtime.Topic[*Session]    `hook:"session:start,session_start"`
+	SessionEnd           runtime.Topic[*Session]    `hook:"session:end,session_end"`
+	SessionReset         runtime.Topic[*Session]    `hook:"session:reset"`
+	SessionAutoReset     runtime.Topic[*Session]    `hook:"session:auto-reset"`
+	SessionPatch         runtime.Topic[*Session]    `hook:"session:patch"`
+	SessionCompactBefore runtime.Topic[*Compaction] `hook:"session:compact:before,before_compaction"`
+	SessionCompactAfter  runtime.Topic[*Compaction] `hook:"session:compact:after,after_compaction"`
+
+	AgentBootstrap  runtime.Topic[*Bootstrap]  `hook:"agent:bootstrap"`
+	AgentStart      runtime.Topic[*AgentStart] `hook:"agent:start,agent_start,before_agent_start"`
+	AgentEnd        runtime.Topic[*AgentEnd]   `hook:"agent:end,agent_end"`
+	AgentToolCall   runtime.Gate[*ToolCall]    `hook:"agent:tool_call,tool_call,before_tool_call"`
+	AgentToolResult runtime.Topic[*ToolResult] `hook:"agent:tool_result,tool_result,after_tool_call"`
+
+	GatewayStart      runtime.Topic[*Gateway] `hook:"gateway:start,gateway:startup,gateway_start"`
+	GatewayStop       runtime.Topic[*Gateway] `hook:"gateway:stop,gateway:shutdown,gateway_stop"`
+	GatewayReload     runtime.Topic[*Gateway] `hook:"gateway:reload"`
+	GatewayPreRestart runtime.Topic[*Gateway] `hook:"gateway:pre-restart"`
+
+	MessageReceived     runtime.Topic[*Message] `hook:"message:received,message_received"`
+	MessageTranscribed  runtime.Topic[*Message] `hook:"message:transcribed"`
+	MessagePreprocessed runtime.Topic[*Message] `hook:"message:preprocessed"`
+	MessageSending      runtime.Gate[*Message]  `hook:"message:sending,message_sending"`
+	MessageSent         runtime.Topic[*Message] `hook:"message:sent,message_sent"`
+
+	Gmail        runtime.Topic[*Mail]         `hook:"hooks.gmail" background:"no"`
+	LegacyConfig runtime.Topic[*LegacyConfig] `hook:"legacy:config" background:"no"`
+}
+
+// EmitCommand emits "command:" + action. An action with no topic of its own reaches the subscribers of "command".
+func (t *Topics) EmitCommand(ctx context.Context, action string, e *Command) runtime.Failures {
+	switch action {
+	case "new":
+		return t.CommandNew.Emit(ctx, e)
+	case "reset":
+		return t.CommandReset.Emit(ctx, e)
+	case "status":
+		return t.CommandStatus.Emit(ctx, e)
+	case "help":
+		return t.CommandHelp.Emit(ctx, e)
+	case "stop":
+		return t.CommandStop.Emit(ctx, e)
+	}
+	return t.CommandOther.EmitAs(ctx, "command:"+action, e)
+}

@@ -1,0 +1,153 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+)
+
+// patience bounds the runtime's own waits: for a constructor, and for a Close whose caller set no usable bound.
+const patience = 30 * time.Second
+
+type (
+	closer interface{ Close(context.Context) error }
+	looper interface{ Run(context.Context) error }
+)
+
+// An instance is a constructed hook.
+type instance struct {
+	value any
+	env   Env
+	owner *loaded // the load that constructed it
+
+	life     context.Context // ends when the instance does
+	stopLife context.CancelFunc
+	stopLoop context.CancelFunc // nil until Run is started
+
+	// calls is one for the runtime's own hold, plus the calls in progress. At zero no call may begin.
+	calls   atomic.Int64
+	idle    chan struct{}
+	ended   chan struct{} // closed after Close has returned
+	waiting atomic.Bool   // for the instance before it to end
+	crashed atomic.Pointer[Problem]
+}
+
+// construct calls the constructor. Its context has ctx's values, and lasts as long as the instance.
+func construct(ctx context.Context, l *loaded, c *constructor, env Env, settings any) (*instance, error) {
+	in := &instance{env: env, owner: l, idle: make(chan struct{}), ended: make(chan struct{})}
+	in.calls.Store(1)
+	in.life, in.stopLife = context.WithCancel(context.WithoutCancel(ctx))
+
+	built := make(chan error, 1)
+	go func() {
+		built <- protect(func() (err error) {
+			in.value, err = c.build(in.life, env, settings)
+			return err
+		})
+	}()
+	limit := max(patience, l.timeout(false))
+	timer := time.NewTimer(limit)
+	defer timer.Stop()
+	select {
+	case err := <-built:
+		if err != nil {
+			in.stopLife()
+			return nil, err
+		}
+		return in, nil
+	case <-timer.C:
+		in.stopLife()
+		go func() {
+			if <-built == nil {
+				_ = in.close(context.WithoutCancel(ctx)) // reported by close
+			}
+		}()
+		return nil, fmt.Errorf("%w after %v", ErrTimeout, limit)
+	}
+}
+
+func (in *instance) enter() bool {
+	if in == nil {
+		return true
+	}
+	for {
+		n := in.calls.Load()
+		if n == 0 {
+			return false
+		}
+		if in.calls.CompareAndSwap(n, n+1) {
+			return true
+		}
+	}
+}
+
+func (in *instance) leave() {
+	if in != nil && in.calls.Add(-1) == 0 {
+		close(in.idle)
+	}
+}
+
+// startLoop starts Run, if there is one, once the hook's earlier instance has ended. The caller holds the runtime's lock.
+func (in *instance) startLoop(loops *tracker) {
+	loop, ok := in.value.(looper)
+	if !ok || in.stopLoop != nil || !in.enter() {
+		return
+	}
+	r := in.owner.record
+	before := r.lastLoop
+	r.lastLoop = in
+	var ctx context.Context
+	ctx, in.stopLoop = context.WithCancel(in.life)
+	loops.add()
+	go func() {
+		defer loops.done()
+		defer in.leave()
+		if before != nil {
+			in.waiting.Store(true)
+			<-before.ended
+			in.waiting.Store(false)
+		}
+		if ctx.Err() != nil {
+			return
+		}
+		err := protect(func() error { return loop.Run(ctx) })
+		if err != nil && (ctx.Err() == nil || !errors.Is(err, context.Canceled)) {
+			f := r.fail("", fmt.Errorf("its Run stopped: %w", err), in.owner.secrets)
+			in.crashed.Store(&Problem{f.Err.Error(), "fix the cause, then reload"})
+		}
+	}()
+}
+
+// retire drops the runtime's hold on the instance, and closes it when its calls have ended.
+// It reports whether there were none, so that it is safe to wait for ended.
+func (in *instance) retire(ctx context.Context, all *tracker, failed func(error)) (idle bool) {
+	if in.stopLoop != nil {
+		in.stopLoop()
+	}
+	in.leave()
+	idle = in.calls.Load() == 0
+	all.add()
+	go func() {
+		defer all.done()
+		defer close(in.ended)
+		<-in.idle
+		if err := in.close(ctx); err != nil && failed != nil {
+			failed(err)
+		}
+	}()
+	return idle
+}
+
+func (in *instance) close(ctx context.Context) error {
+	defer in.stopLife()
+	c, ok := in.value.(closer)
+	if !ok {
+		return nil
+	}
+	if err := protect(func() error { return c.Close(ctx) }); err != nil {
+		return in.owner.record.fail("", fmt.Errorf("its Close failed: %w", err), in.owner.secrets)
+	}
+	return nil
+}

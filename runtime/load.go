@@ -1,0 +1,301 @@
+package runtime
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/hookgen/hookgen/internal/keys"
+	"github.com/hookgen/hookgen/internal/suggest"
+)
+
+// A pass is the state of every hook under one config. It does not change once it is installed.
+type pass struct {
+	checker
+	rt         *Runtime
+	hooks      []*loaded
+	warnings   []string
+	migrations []string
+}
+
+// A loaded is one hook in a pass.
+type loaded struct {
+	eligibility
+	pass     *pass
+	hook     *Hook
+	record   *record
+	entry    entry
+	events   []string // HOOK.md's, and those that the config adds
+	routes   []route
+	unknown  []string // complaints about event names
+	warnings []string
+	instance *instance
+}
+
+// A load turns a config into a pass. It holds the runtime's lock.
+type load struct {
+	rt   *Runtime
+	bins map[binKey]presence
+	// live holds, by hook name, the instances that can be kept, and then those that this load made.
+	live map[string][]*instance
+}
+
+func (rt *Runtime) newLoad() *load {
+	ld := &load{rt: rt, bins: map[binKey]presence{}, live: map[string][]*instance{}}
+	if old := rt.current.Load(); old != nil {
+		for _, l := range old.hooks {
+			if l.instance != nil {
+				ld.live[l.hook.Name] = []*instance{l.instance}
+			}
+		}
+	}
+	return ld
+}
+
+// run migrates raw, then decides every hook under the result. It constructs them only if start is set.
+func (ld *load) run(ctx context.Context, raw Config, start bool) (*pass, error) {
+	legacy, _, err := ld.migrate(ctx, raw, raw)
+	if err != nil {
+		return nil, err
+	}
+	p, err := ld.newPass(legacy.Config)
+	if err != nil {
+		return nil, err
+	}
+	p.migrations = legacy.Changes
+	hooks, err := p.gather(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p.decide(hooks)
+	p.reportStrayEntries()
+	for _, l := range p.hooks {
+		ld.prepare(ctx, l, start)
+	}
+	return p, nil
+}
+
+func (ld *load) newPass(cfg Config) (*pass, error) {
+	p := &pass{rt: ld.rt, checker: checker{opts: &ld.rt.opts, cfg: cfg, bins: ld.bins}}
+	var err error
+	if p.section, err = readSection(cfg); err != nil {
+		return nil, err
+	}
+	p.warnings = p.section.warnings
+	p.workspace, err = p.opts.workspace(cfg)
+	return p, err
+}
+
+// gather returns the compiled-in hooks, then those of the sources.
+func (p *pass) gather(ctx context.Context) ([]*Hook, error) {
+	hooks := slices.Clone(p.rt.hooks)
+	if len(p.opts.Sources) == 0 {
+		return hooks, nil
+	}
+	taken := make(map[string]bool, len(hooks))
+	for _, h := range hooks {
+		taken[h.Name] = true
+	}
+	for _, source := range p.opts.Sources {
+		env := p.newEnv(nil)
+		found, err := source.Hooks(ctx, env)
+		if err != nil {
+			return nil, err
+		}
+		_, warnings := env.scope.report()
+		p.warnings = append(p.warnings, warnings...)
+		for i := range found {
+			h := &found[i]
+			if taken[h.Name] {
+				p.warnings = append(p.warnings, fmt.Sprintf("%s is ignored, because this binary already has a hook named %s; rename it to run both", h.Dir, h.Name))
+				continue
+			}
+			taken[h.Name] = true
+			hooks = append(hooks, h)
+		}
+	}
+	return hooks, nil
+}
+
+// decide works out each hook's eligibility and routes.
+func (p *pass) decide(hooks []*Hook) {
+	all := make([]loaded, len(hooks))
+	p.hooks = make([]*loaded, len(hooks))
+	for i, h := range hooks {
+		own, errs := readEntry(h, p.section.entries[h.Key()])
+		l := &all[i]
+		*l = loaded{
+			eligibility: p.check(h, own), pass: p, hook: h, record: p.rt.recordOf(h),
+			entry: own, events: h.Events, warnings: slices.Clip(h.Warnings),
+		}
+		for _, err := range errs {
+			l.problem(err.Error(), "correct it in the config")
+		}
+		if errs != nil && own.enabled == nil && !p.section.off {
+			l.off = Problem{} // the entry may have been meant to enable it, and a guard must not fail open
+		}
+		l.route(p.rt.table)
+		p.hooks[i] = l
+	}
+	for _, x := range p.section.handlers {
+		if warning := routeExtra(p.rt.table, p.hooks, x); warning != "" {
+			p.warnings = append(p.warnings, warning)
+		}
+	}
+	for _, l := range p.hooks {
+		l.checkBackground(p.rt.table)
+	}
+}
+
+func (p *pass) reportStrayEntries() {
+	if len(p.section.entries) == 0 {
+		return
+	}
+	stray := maps.Clone(p.section.entries)
+	known := make([]string, len(p.hooks))
+	for i, l := range p.hooks {
+		known[i] = l.hook.Key()
+		delete(stray, known[i])
+	}
+	for i, key := range slices.Sorted(maps.Keys(stray)) {
+		hint := ""
+		if i < 20 { // a suggestion costs a look at every hook
+			hint = suggest.Closest(key, known)
+		}
+		p.warnings = append(p.warnings, fmt.Sprintf("%s.%s matches no hook%s", entriesPath, key, hint))
+	}
+}
+
+func (p *pass) newEnv(own map[string]string) Env {
+	return Env{
+		Logger: p.opts.Logger, StateDir: p.opts.StateDir, Workspace: p.workspace,
+		scope: &scope{opts: p.opts, env: own, cfg: p.cfg},
+	}
+}
+
+// prepare reads a hook's settings and, if start is set and it is eligible, gives it an instance.
+func (ld *load) prepare(ctx context.Context, l *loaded, start bool) {
+	c := l.hook.Code.constructor()
+	if c == nil {
+		if l.entry.settings != nil && len(l.hook.Code) > 0 {
+			l.warnings = append(l.warnings, unknownAmong(l.hook.entryPath(), l.entry.settings, keys.RuntimeSettings)...)
+		}
+		return
+	}
+	settings, warnings, err := c.settings(l.hook.entryPath(), l.entry.settings)
+	l.warnings = append(l.warnings, warnings...)
+	if err != nil {
+		l.problem(err.Error(), "correct it in the config")
+	}
+	if !l.eligible() {
+		return
+	}
+	name := l.hook.Name
+	if at := slices.IndexFunc(ld.live[name], l.canKeep); at >= 0 {
+		l.instance = ld.live[name][at]
+		return
+	}
+
+	env := l.pass.newEnv(l.entry.env)
+	env.Logger = env.Logger.With("hook", name)
+	if err := validate(settings, env); err != nil {
+		l.problem("has bad settings: "+redact(err, l.secrets).Error(), "correct them in the config")
+		return
+	}
+	if !start {
+		_, warnings = env.scope.report()
+		l.warnings = append(l.warnings, warnings...)
+		return
+	}
+	if l.instance, err = construct(ctx, l, c, env, settings); err != nil {
+		l.problem("could not be constructed: "+redact(err, l.secrets).Error(), "fix the cause, or disable it")
+		return
+	}
+	ld.live[name] = append(ld.live[name], l.instance)
+}
+
+// canKeep reports whether constructing the hook anew would give it just what in was given.
+func (l *loaded) canKeep(in *instance) bool {
+	was := in.owner
+	return in.crashed.Load() == nil &&
+		was.hook.Revision == l.hook.Revision && was.hook.Dir == l.hook.Dir && was.hook.Background == l.hook.Background &&
+		in.env.Workspace == l.pass.workspace &&
+		maps.Equal(was.entry.env, l.entry.env) &&
+		reflect.DeepEqual(was.entry.settings, l.entry.settings) &&
+		in.env.scope.readsMatch(l.pass.cfg)
+}
+
+// unused returns the instances that p, which may be nil, does not hold.
+func (ld *load) unused(p *pass) (instances []*instance) {
+	held := map[*instance]bool{}
+	if p != nil {
+		for _, l := range p.hooks {
+			held[l.instance] = true
+		}
+	}
+	for _, list := range ld.live {
+		for _, in := range list {
+			if !held[in] {
+				instances = append(instances, in)
+			}
+		}
+	}
+	return instances
+}
+
+func (l *loaded) timeout(guard bool) time.Duration {
+	switch fallback := l.pass.opts.Timeout; {
+	case l.entry.timeout > 0:
+		return l.entry.timeout
+	case l.hook.Timeout > 0:
+		return l.hook.Timeout
+	case guard && (fallback <= 0 || fallback > guardTimeout):
+		return guardTimeout
+	default:
+		return fallback
+	}
+}
+
+func (l *loaded) priority() int {
+	if l.entry.priority != nil {
+		return *l.entry.priority
+	}
+	return l.hook.Priority
+}
+
+// steps returns, for each topic, the hooks that run on it and the guards that must deny because they cannot.
+func (p *pass) steps() [][]*step {
+	byTopic := make([][]*step, len(p.rt.table.topics))
+	for _, l := range p.hooks {
+		for _, r := range l.routes {
+			if l.eligible() || r.binding.guard && l.broken() {
+				byTopic[r.topic] = append(byTopic[r.topic], l.step(r))
+			}
+		}
+	}
+	return byTopic
+}
+
+func (l *loaded) step(r route) *step {
+	s := &step{
+		record: l.record, secrets: l.secrets, origin: l.hook.Origin, priority: l.priority(),
+		family: r.family, guard: r.binding.guard,
+	}
+	if !l.eligible() {
+		s.refusal = "guard " + l.hook.Name + " cannot run: " + joinProblems(l.problems)
+		return s
+	}
+	s.timeout, s.background = l.timeout(s.guard), l.hook.Background
+	var value any
+	if l.instance != nil {
+		value = l.instance.value
+		if _, closes := value.(closer); closes || s.background {
+			s.instance = l.instance
+		}
+	}
+	s.handler = r.binding.bind(value)
+	return s
+}

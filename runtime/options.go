@@ -1,0 +1,117 @@
+package runtime
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Options configure a Runtime. The zero value works.
+type Options struct {
+	Config Config
+
+	// StateDir is where hooks keep their files. It defaults to [DefaultStateDir].
+	StateDir string
+	// Workspace is the agent's folder. It defaults to the config's agents.defaults.workspace,
+	// then to FallbackWorkspace; with none of them the host has no workspace.
+	Workspace         string
+	FallbackWorkspace string
+
+	// Environ is the environment, in the form of os.Environ. Nil means the process's.
+	Environ []string
+	// BinDirs are searched for required programs after PATH.
+	BinDirs []string
+	// Remote adds what other machines offer to the checks of os, bins and anyBins.
+	Remote *Remote
+	// Sources find more hooks at each load.
+	Sources []Source
+
+	// Timeout bounds each call of a hook that sets none. Zero leaves it unbounded, on the emitter's goroutine.
+	// A guard has at most 15 seconds unless it sets its own.
+	Timeout time.Duration
+	// HoldLoops keeps the hooks' Run methods from starting until Runtime.RunLoops. A short-lived host never calls that.
+	HoldLoops bool
+
+	// Logger defaults to slog.Default.
+	Logger *slog.Logger
+	// OnError is told of every failure, after it is logged, possibly from several goroutines.
+	OnError func(Failure)
+	// Observer is told of every call.
+	Observer *Observer
+	// Count keeps each hook's runs and each event's count for Status.
+	Count bool
+	// Sink is a last subscriber to every event, which also sees the outcome. Its error joins the failures.
+	Sink func(ctx context.Context, e Any, out Outcome) error
+}
+
+// Remote describes the machines that a host can reach. Either function may be nil.
+type Remote struct {
+	Platforms []string // as GOOS, or "win32"
+	HasBin    func(bin string) bool
+	HasAnyBin func(bins []string) bool
+	Note      string // shown in status beside a hook that is eligible thanks to them
+}
+
+// An Observer watches calls, for timing and tracing. Either function may be nil; both must be safe for concurrent use.
+type Observer struct {
+	// Start returns the context that the handler and End will get.
+	Start func(ctx context.Context, call Call) context.Context
+	// End is called once for each Start, when the handler returns or is given up.
+	End func(ctx context.Context, call Call, took time.Duration, err error)
+}
+
+// A Call is one hook handling one event.
+type Call struct{ Hook, Key string }
+
+// DefaultStateDir returns $MOLTBOT_STATE_DIR, else $CLAWDBOT_STATE_DIR, else ~/.clawdbot.
+func DefaultStateDir() (string, error) {
+	dir, err := absolute(cmp.Or(os.Getenv("MOLTBOT_STATE_DIR"), os.Getenv("CLAWDBOT_STATE_DIR"), "~/.clawdbot"))
+	if err != nil {
+		return "", fmt.Errorf("no state folder: set MOLTBOT_STATE_DIR: %w", err)
+	}
+	return dir, nil
+}
+
+// absolute expands a leading ~, as Moltbot does in its paths.
+func absolute(path string) (string, error) {
+	if path == "~" || strings.HasPrefix(filepath.ToSlash(path), "~/") {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return "", err
+		}
+		path = filepath.Join(home, path[1:])
+	}
+	return filepath.Abs(path)
+}
+
+func (o *Options) getenv(name string) string {
+	if o.Environ == nil {
+		return os.Getenv(name)
+	}
+	for _, pair := range slices.Backward(o.Environ) {
+		if value, ok := strings.CutPrefix(pair, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+func (o *Options) workspace(cfg Config) (string, error) {
+	const path = "agents.defaults.workspace"
+	value := cfg.Lookup(path)
+	configured, ok := value.(string)
+	if !ok && value != nil {
+		return "", wrongType(path, "a string")
+	}
+	dir := cmp.Or(o.Workspace, strings.TrimSpace(configured), o.FallbackWorkspace)
+	if dir == "" {
+		return "", nil
+	}
+	return absolute(dir)
+}

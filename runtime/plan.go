@@ -1,0 +1,179 @@
+package runtime
+
+import (
+	"cmp"
+	"log/slog"
+	"reflect"
+	goruntime "runtime"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// guardTimeout bounds a guard that sets no timeout of its own.
+const guardTimeout = 15 * time.Second
+
+// A step is one subscriber's place on one topic. It never changes once it is published.
+type step struct {
+	handler
+	record     *record
+	instance   *instance // nil unless its calls are counted
+	secrets    func() []string
+	origin     Origin
+	priority   int
+	timeout    time.Duration
+	family     bool
+	guard      bool
+	background bool
+	refusal    string // set on a guard that should run and cannot
+}
+
+// inCode orders after every Origin.
+const inCode = Workspace + 1
+
+// codeStep makes the step of a handler registered in code, named after its function.
+func codeStep(fn any, h handler) *step {
+	name := goruntime.FuncForPC(reflect.ValueOf(fn).Pointer()).Name()
+	name = strings.TrimSuffix(name[strings.LastIndexByte(name, '/')+1:], "-fm")
+	return &step{handler: h, record: &record{name: name}, origin: inCode}
+}
+
+// compareSteps is the order rule. Steps registered in code tie, and so keep their order.
+func compareSteps(a, b *step) int {
+	switch {
+	case a.guard != b.guard:
+		return trueFirst(b.guard)
+	case a.priority != b.priority:
+		return cmp.Compare(b.priority, a.priority)
+	case a.family != b.family:
+		return trueFirst(a.family)
+	case a.origin != b.origin || a.origin == inCode:
+		return cmp.Compare(a.origin, b.origin)
+	}
+	return strings.Compare(a.record.name, b.record.name)
+}
+
+func trueFirst(first bool) int {
+	if first {
+		return -1
+	}
+	return 1
+}
+
+// A plan is all that a dispatch on one topic needs, merged ahead of time.
+type plan struct {
+	key      string // empty on an open topic, whose events bring their own
+	steps    []*step
+	port     port
+	topic    *topic // nil until a runtime owns the topic
+	opts     *Options
+	shortest time.Duration // the least timeout among steps
+	// stopped is why nothing may run: the runtime is starting, closing or closed.
+	stopped error
+	// draining serves the events that background hooks emit while Close waits for them.
+	draining *plan
+}
+
+func (p *plan) stamp(h *Header) {
+	if p.key != "" {
+		h.Key = p.key
+	}
+	if h.Time.IsZero() {
+		h.Time = time.Now()
+	}
+}
+
+// isPlain reports whether a dispatch is nothing but calls.
+func (p *plan) isPlain() bool {
+	if p.stopped != nil || p.opts.Observer != nil || p.opts.Count || p.opts.Sink != nil {
+		return false
+	}
+	return !slices.ContainsFunc(p.steps, func(s *step) bool {
+		return s.timeout > 0 || s.background || s.guard || s.instance != nil
+	})
+}
+
+// A phase is where a topic stands in its runtime's life.
+type phase int
+
+const (
+	running phase = iota // also a topic that no runtime owns
+	starting
+	closing
+	closed
+)
+
+// subscribers are the makings of a topic's plan.
+type subscribers struct {
+	mu    sync.Mutex
+	topic *topic
+	phase phase
+	hooks []*step
+	code  []*step
+}
+
+func (s *subscribers) runtime() *Runtime {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.topic == nil {
+		return nil
+	}
+	return s.topic.rt
+}
+
+// update applies change to a topic's subscribers, and publishes the plan that follows from them.
+func update(p port, change func(*subscribers)) {
+	s := p.subscribers()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change(s)
+
+	next := newPlan(p, s.topic, s.hooks, s.code)
+	switch {
+	case s.phase == starting && s.topic.Gate:
+		next.stopped = errStarting
+	case s.phase == closed && s.topic.Gate:
+		next.stopped = ErrClosed
+	case s.phase == closing:
+		live := *next
+		next.stopped, next.draining = ErrClosed, &live
+	case s.phase == closed, len(next.steps) == 0 && next.opts.Sink == nil:
+		next = nil
+	}
+	p.publish(next)
+}
+
+func newPlan(p port, t *topic, hooks, code []*step) *plan {
+	next := &plan{port: p, topic: t, steps: slices.Concat(hooks, code)}
+	if t == nil {
+		next.opts = &Options{}
+	} else {
+		next.opts = &t.rt.opts
+		if !t.spec.Open() {
+			next.key = t.Name
+		}
+	}
+	slices.SortStableFunc(next.steps, compareSteps)
+	for _, s := range next.steps {
+		if s.timeout > 0 && (next.shortest == 0 || s.timeout < next.shortest) {
+			next.shortest = s.timeout
+		}
+	}
+	return next
+}
+
+func subscribe(p port, st *step) (off func()) {
+	st.record.options = func() *Options {
+		if rt := p.subscribers().runtime(); rt != nil {
+			return &rt.opts
+		}
+		return &Options{Logger: slog.Default()}
+	}
+	update(p, func(s *subscribers) { s.code = append(s.code, st) })
+	return func() {
+		update(p, func(s *subscribers) {
+			s.code = slices.DeleteFunc(s.code, func(other *step) bool { return other == st })
+		})
+	}
+}

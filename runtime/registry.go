@@ -1,0 +1,93 @@
+package runtime
+
+import (
+	"cmp"
+	"context"
+	"time"
+)
+
+// A Registry is a host's topics and the hooks compiled in for them. hookgen generates the function that returns it.
+type Registry struct {
+	// Topics points to the struct whose Topic and Gate fields are the host's events.
+	Topics any
+	Hooks  []Hook
+}
+
+// A Hook is one HOOK.md and the code behind it.
+type Hook struct {
+	Name        string
+	Description string
+	Emoji       string
+	Homepage    string
+	HookKey     string // its entry in the config, if that is not Name
+
+	Origin   Origin
+	PluginID string // the module that a Plugin hook comes from
+	Package  string // what hooks.internal.handlers[].module may call it: its import path, or its script
+	Dir      string // its folder; a compiled-in hook's is relative to the registry, or an import path
+	File     string // the file in Dir that declares its handler
+
+	Events   []string // as HOOK.md spells them
+	OS       []string // GOOS values; none means all
+	Requires Requires
+	Install  []Install
+	Always   bool // skip the checks of Requires
+	Disabled bool // off until the config enables it
+	// EnabledBy is a config path. The hook is off until that is set, or the config enables it.
+	EnabledBy  string
+	Priority   int
+	Timeout    time.Duration
+	Background bool
+
+	// Code is empty where the hook is not compiled in for this OS.
+	Code Code
+
+	// Problem is set by a Source that found the hook and knows that it cannot run.
+	Problem Problem
+	// Warnings are a Source's remarks on a hook that can run.
+	Warnings []string
+	// Revision is changed by a Source to have the hook constructed anew.
+	Revision string
+}
+
+// Key returns the name of the hook's entry under hooks.internal.entries.
+func (h *Hook) Key() string { return cmp.Or(h.HookKey, h.Name) }
+
+// Requires lists what a hook needs in order to be eligible.
+type Requires struct {
+	Bins    []string // all of these programs
+	AnyBins []string // one of these programs
+	Env     []string // variables that are not empty
+	Config  []string // dotted paths that are not null, false, 0 or blank
+}
+
+// An Install is one step that provides a hook's requirements.
+type Install struct {
+	ID         string
+	Kind       string // "bundled", "npm" or "git"
+	Label      string
+	Package    string
+	Repository string
+	Bins       []string
+}
+
+// An Origin is where a hook comes from. By name, a later one overrides an earlier one; in a dispatch it runs after it.
+type Origin int
+
+// The origins, in order.
+const (
+	Bundled Origin = iota
+	Plugin
+	Managed
+	Workspace
+)
+
+func (o Origin) String() string {
+	return [...]string{"bundled", "plugin", "managed", "workspace", "code"}[o]
+}
+
+// A Source finds hooks at run time. It is asked at every load, and cannot replace a compiled-in hook.
+// An error fails the load. If it has a method Close(context.Context) error, Runtime.Close calls that last.
+type Source interface {
+	Hooks(ctx context.Context, env Env) ([]Hook, error)
+}

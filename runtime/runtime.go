@@ -1,0 +1,263 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// A Runtime is a started registry. Its methods are safe for concurrent use.
+type Runtime struct {
+	opts    Options
+	table   *table
+	hooks   []*Hook
+	current atomic.Pointer[pass]
+	loading atomic.Pointer[load]
+
+	loops, jobs, retiring tracker
+
+	mu        sync.Mutex // one load at a time; never taken by a dispatch
+	records   map[string]*record
+	runsLoops bool
+	closed    bool
+}
+
+func newRuntime(reg Registry, opts Options) (*Runtime, error) {
+	t, err := newTable(reg.Topics)
+	if err != nil {
+		return nil, err
+	}
+	if opts.Logger == nil {
+		opts.Logger = slog.Default()
+	}
+	if opts.StateDir != "" {
+		opts.StateDir, err = absolute(opts.StateDir)
+	} else {
+		opts.StateDir, err = DefaultStateDir()
+	}
+	// A service with no home folder can still run hooks that keep no state.
+	if err != nil && slices.ContainsFunc(reg.Hooks, func(h Hook) bool { return h.Code.constructor() != nil }) {
+		return nil, err
+	}
+	rt := &Runtime{opts: opts, table: t, records: make(map[string]*record, len(reg.Hooks)), runsLoops: !opts.HoldLoops}
+	rt.opts.Config = nil // each pass has its own
+	for _, topic := range t.topics {
+		topic.rt = rt
+	}
+	hooks := slices.Clone(reg.Hooks)
+	for i := range hooks {
+		h := &hooks[i]
+		if rt.records[h.Name] != nil {
+			return nil, fmt.Errorf("the registry has two hooks named %q", h.Name)
+		}
+		rt.recordOf(h)
+		rt.hooks = append(rt.hooks, h)
+	}
+	return rt, nil
+}
+
+func (rt *Runtime) options() *Options { return &rt.opts }
+
+func (rt *Runtime) recordOf(h *Hook) *record {
+	r := rt.records[h.Name]
+	if r == nil {
+		r = &record{name: h.Name, options: rt.options}
+		rt.records[h.Name] = r
+	}
+	if h.Background && r.queue == nil {
+		r.queue = &queue{slots: make(chan struct{}, queueSize), all: &rt.jobs}
+	}
+	return r
+}
+
+// Start decides which hooks are eligible, constructs them and subscribes them. They run until Close, whatever becomes of ctx.
+// A hook that cannot run is no error: it is logged, Status says why, and if it is a guard its gates deny.
+func Start(ctx context.Context, reg Registry, opts Options) (*Runtime, error) {
+	rt, err := newRuntime(reg, opts)
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range rt.table.topics {
+		update(t.port, func(s *subscribers) {
+			if s.topic != nil && s.phase != closed {
+				err = errors.New("these topics belong to a running runtime: close it first, or use its Reload")
+				return
+			}
+			s.topic, s.phase = t, starting
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	if err := rt.apply(ctx, opts.Config); err != nil {
+		return nil, errors.Join(err, rt.Close(ctx))
+	}
+	return rt, nil
+}
+
+// Reload applies a new config, then emits gateway:reload if the host has it. On an error the old config stays in force.
+// A hook whose settings and other config reads are unchanged keeps its instance; the others are closed once their calls end.
+func (rt *Runtime) Reload(ctx context.Context, cfg Config) error {
+	if ld := rt.loading.Load(); ld != nil && ctx.Value(loadKey{}) == ld {
+		return errors.New("cannot reload from within a load")
+	}
+	if err := rt.apply(ctx, cfg); err != nil {
+		return err
+	}
+	const key = "gateway:reload"
+	if e, err := rt.NewEvent(key); err == nil {
+		_, err = rt.Emit(ctx, key, e)
+		return err
+	}
+	return nil
+}
+
+type loadKey struct{}
+
+func (rt *Runtime) apply(ctx context.Context, cfg Config) error {
+	wait := func() {}
+	defer func() { wait() }() // after the lock is released, since a hook's Close may use the runtime
+	rt.mu.Lock()
+	defer rt.mu.Unlock()
+	if rt.closed {
+		return ErrClosed
+	}
+
+	ld := rt.newLoad()
+	rt.loading.Store(ld)
+	p, err := ld.run(context.WithValue(ctx, loadKey{}, ld), cfg, true)
+	rt.loading.Store(nil)
+	if err == nil {
+		rt.install(p)
+	}
+	wait = rt.retire(ctx, ld.unused(rt.current.Load()))
+	ld.live = nil // the contexts of its instances keep ld alive
+	rt.startLoops()
+	return err
+}
+
+func (rt *Runtime) install(p *pass) {
+	for _, l := range p.hooks {
+		if l.instance != nil {
+			l.instance.env.scope.follow(p.cfg)
+		}
+	}
+	for i, steps := range p.steps() {
+		update(rt.table.topics[i].port, func(s *subscribers) { s.hooks, s.phase = steps, running })
+	}
+	p.log(rt.current.Swap(p))
+}
+
+// retire closes instances in the background. wait waits for those that were idle: a busy one may be the caller.
+func (rt *Runtime) retire(ctx context.Context, instances []*instance) (wait func()) {
+	idle := slices.DeleteFunc(instances, func(in *instance) bool {
+		return !in.retire(context.WithoutCancel(ctx), &rt.retiring, nil)
+	})
+	return func() {
+		if len(idle) == 0 {
+			return
+		}
+		ctx, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		for _, in := range idle {
+			select {
+			case <-in.ended:
+			case <-ctx.Done():
+			}
+		}
+	}
+}
+
+// Workspace returns the agent's folder under the config in force, or "" if the host has none.
+func (rt *Runtime) Workspace() string { return rt.current.Load().workspace }
+
+// RunLoops starts the Run methods that Options.HoldLoops held back.
+func (rt *Runtime) RunLoops() {
+	rt.mu.Lock()
+	defer rt.mu.Unlock()
+	rt.runsLoops = !rt.closed
+	rt.startLoops()
+}
+
+func (rt *Runtime) startLoops() {
+	if rt.runsLoops {
+		for _, in := range rt.instances() {
+			in.startLoop(&rt.loops)
+		}
+	}
+}
+
+func (rt *Runtime) instances() (instances []*instance) {
+	if p := rt.current.Load(); p != nil {
+		for _, l := range p.hooks {
+			if l.instance != nil {
+				instances = append(instances, l.instance)
+			}
+		}
+	}
+	return instances
+}
+
+// Close stops the hooks' loops, drains the background queues, and closes the hooks once their calls have ended.
+// From then on gates deny. It stops waiting when ctx ends; a ctx that has already ended, as after a signal, gives it 30 seconds.
+func (rt *Runtime) Close(ctx context.Context) error {
+	rt.mu.Lock()
+	was := rt.closed
+	rt.closed, rt.runsLoops = true, false
+	rt.mu.Unlock()
+	if was {
+		return nil
+	}
+	if ctx.Err() != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), patience)
+		defer cancel()
+	}
+
+	// Loops go first, while what they emit still reaches its subscribers.
+	instances := rt.instances()
+	for _, in := range instances {
+		if in.stopLoop != nil {
+			in.stopLoop()
+		}
+	}
+	errs := []error{rt.loops.wait(ctx, "the hooks' Run")}
+	rt.enter(closing)
+	errs = append(errs, rt.jobs.wait(ctx, "background events"))
+	rt.enter(closed)
+
+	failed := make(chan error, len(instances))
+	for _, in := range instances {
+		in.retire(ctx, &rt.retiring, func(err error) { failed <- err })
+	}
+	errs = append(errs, rt.retiring.wait(ctx, "hooks to close"))
+	for len(failed) > 0 {
+		errs = append(errs, <-failed)
+	}
+	return errors.Join(append(errs, rt.closeSources(ctx))...)
+}
+
+func (rt *Runtime) enter(next phase) {
+	for _, t := range rt.table.topics {
+		update(t.port, func(s *subscribers) {
+			if s.phase = next; next == closed {
+				s.hooks = nil
+			}
+		})
+	}
+}
+
+func (rt *Runtime) closeSources(ctx context.Context) error {
+	var errs []error
+	for _, source := range rt.opts.Sources {
+		if c, ok := source.(closer); ok {
+			errs = append(errs, c.Close(ctx))
+		}
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,181 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Status is the state of every hook and event. It holds no value from the environment or the config.
+type Status struct {
+	Hooks  []HookStatus
+	Events []EventStatus
+	// Warnings are about the config as a whole, such as an entry that matches no hook.
+	Warnings []string
+	// Migrations are the changes that legacy:config made, in memory, to the config.
+	Migrations []string
+}
+
+// A HookStatus says whether a hook runs and, if not, why.
+type HookStatus struct {
+	// Hook has the priority and events that the config gives it, and the timeout if the config sets one.
+	Hook
+	Eligible bool // it runs
+	Off      bool // it is switched off, by the config or by default
+	Broken   bool // it is enabled and meant for this OS, yet cannot run
+	Missing  Missing
+	// Problems are all the reasons that it does not run; being off comes first.
+	Problems []Problem
+	Notes    []string // warnings, which do not stop it
+	Health   Health
+
+	Runs        uint64 // kept only with Options.Count, as is LastRun
+	LastRun     time.Time
+	Failures    uint64
+	LastFailure Failure
+	LastFailed  time.Time
+	Abandoned   int // calls that timed out and still hang
+}
+
+// An EventStatus lists the subscribers of one key.
+type EventStatus struct {
+	Key
+	Subscribers []string // in the order in which they run
+	Count       uint64   // kept only with Options.Count
+}
+
+// Status reports on the config that is in force.
+func (rt *Runtime) Status() Status {
+	s := rt.current.Load().status()
+	for i, t := range rt.table.topics {
+		s.Events[i].Subscribers = subscriberNames(t.port.current())
+	}
+	return s
+}
+
+// Inspect returns the status that Start would give, short of constructing hooks: it cannot know that a constructor would fail.
+// It runs only the subscribers of legacy:config and the settings' Validate methods, and leaves the topics alone.
+func Inspect(ctx context.Context, reg Registry, opts Options) (s Status, err error) {
+	rt, err := newRuntime(reg, opts)
+	if err != nil {
+		return s, err
+	}
+	ld := rt.newLoad()
+	defer func() {
+		rt.retire(ctx, ld.unused(nil))()
+		err = errors.Join(err, rt.closeSources(ctx))
+	}()
+	p, err := ld.run(ctx, opts.Config, false)
+	if err != nil {
+		return s, err
+	}
+	s = p.status()
+	for i, steps := range p.steps() {
+		t := rt.table.topics[i]
+		s.Events[i].Subscribers = subscriberNames(newPlan(t.port, t, steps, nil))
+	}
+	return s, nil
+}
+
+func subscriberNames(p *plan) (names []string) {
+	if p != nil {
+		for _, s := range p.steps {
+			names = append(names, s.record.name)
+		}
+	}
+	return names
+}
+
+func (p *pass) status() Status {
+	s := Status{Hooks: make([]HookStatus, len(p.hooks)), Warnings: slices.Clone(p.warnings), Migrations: slices.Clone(p.migrations)}
+	for i, l := range p.hooks {
+		s.Hooks[i] = l.status()
+	}
+	for _, t := range p.rt.table.topics {
+		s.Events = append(s.Events, EventStatus{Key: t.Key, Count: t.count.Load()})
+	}
+	return s
+}
+
+func (l *loaded) status() HookStatus {
+	r := l.record
+	s := HookStatus{
+		Hook: *l.hook, Eligible: l.eligible(), Off: l.disabled(), Broken: l.broken(), Missing: l.missing,
+		Notes: slices.Clone(l.warnings), Runs: r.runs.Load(), Abandoned: max(0, int(r.abandoned.Load())),
+	}
+	s.Events, s.Priority = l.events, l.priority()
+	if l.entry.timeout > 0 {
+		s.Timeout = l.entry.timeout
+	}
+	if s.Off {
+		s.Problems = append(s.Problems, l.off)
+	}
+	s.Problems = append(s.Problems, l.problems...)
+	if remote := l.pass.opts.Remote; l.remote && remote.Note != "" {
+		s.Notes = append(s.Notes, remote.Note)
+	}
+	if at := r.lastRun.Load(); at != 0 {
+		s.LastRun = time.Unix(0, at)
+	}
+	r.mu.Lock()
+	s.Failures, s.LastFailure, s.LastFailed = r.failures, r.lastFailure, r.lastFailed
+	r.mu.Unlock()
+
+	if in := l.instance; in != nil {
+		var warnings []string
+		s.Health, warnings = in.env.scope.report()
+		s.Notes = append(s.Notes, warnings...)
+		if crash := in.crashed.Load(); crash != nil {
+			s.Health.Problem = *crash
+		} else if in.waiting.Load() {
+			s.Health.Problem = Problem{"its Run waits for the one before the reload to end", "make Run return when its context ends"}
+		}
+	}
+	return s
+}
+
+func joinProblems(problems []Problem) string {
+	texts := make([]string, len(problems))
+	for i, p := range problems {
+		texts[i] = p.String()
+	}
+	return strings.Join(texts, "; ")
+}
+
+// log warns of what is wrong in p and was not in the pass before it.
+func (p *pass) log(before *pass) {
+	known := map[complaint]bool{}
+	if before != nil {
+		for _, c := range before.complaints() {
+			known[c] = true
+		}
+	}
+	for _, c := range p.complaints() {
+		switch {
+		case known[c]:
+		case c.hook == "":
+			p.opts.Logger.Warn(c.message, "detail", c.detail)
+		default:
+			p.opts.Logger.Warn(c.message, "hook", c.hook, "detail", c.detail)
+		}
+	}
+}
+
+type complaint struct{ message, hook, detail string }
+
+func (p *pass) complaints() (all []complaint) {
+	for _, w := range p.warnings {
+		all = append(all, complaint{"hook config", "", w})
+	}
+	for _, l := range p.hooks {
+		if l.broken() {
+			all = append(all, complaint{"hook cannot run", l.hook.Name, joinProblems(l.problems)})
+		}
+		for _, w := range l.warnings {
+			all = append(all, complaint{"hook config", l.hook.Name, w})
+		}
+	}
+	return all
+}

@@ -1,0 +1,166 @@
+package runtime
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// maxAbandoned is how many of a hook's calls may hang before it is no longer called.
+const maxAbandoned = 16
+
+// A relay runs a stretch of timed steps on one worker, while the emitter watches the clock with one timer.
+// Whoever clears active owns the dispatch: the worker if the call returns in time, else the emitter.
+type relay struct {
+	dispatch
+	active atomic.Pointer[timedCall]
+	done   chan struct{}
+	timer  *time.Timer
+}
+
+// relays holds no state of any runtime, only timers and channels that are costly to make.
+var relays = sync.Pool{New: func() any {
+	return &relay{done: make(chan struct{}, 1), timer: time.NewTimer(time.Hour)}
+}}
+
+func (d *dispatch) runTimed() {
+	r := relays.Get().(*relay)
+	r.dispatch = *d
+	// No call can be due sooner than this after it starts, so the worker never has to touch the timer.
+	shortest := d.shortest
+	r.timer.Reset(shortest)
+	go r.work()
+	for {
+		select {
+		case <-r.done:
+			r.timer.Stop()
+			*d, r.dispatch = r.dispatch, dispatch{}
+			relays.Put(r)
+			return
+		case <-r.timer.C:
+			wait := shortest
+			if c := r.active.Load(); c != nil {
+				if left := c.timeout - time.Since(c.started); left > 0 {
+					wait = min(wait, left)
+				} else {
+					r.abandon(c)
+				}
+			}
+			r.timer.Reset(wait)
+		}
+	}
+}
+
+// abandon gives up on an overdue call, unless it has just returned, and starts a worker for the remaining steps.
+func (r *relay) abandon(c *timedCall) {
+	if !r.active.CompareAndSwap(c, nil) {
+		return
+	}
+	c.step.record.abandoned.Add(1)
+	c.finish()
+	r.settle(c, Verdict{}, c.overdue())
+	go r.work()
+}
+
+func (r *relay) work() {
+	for r.pending() && r.steps[r.next].timed() {
+		timeout := r.steps[r.next].timeout
+		s := r.admit(r.steps[r.next])
+		r.next++
+		if s != nil && !r.call(s, timeout) {
+			return
+		}
+	}
+	r.done <- struct{}{}
+}
+
+// call runs s on a copy of the event. It reports false if the call was abandoned, and r is no longer this worker's.
+func (r *relay) call(s *step, timeout time.Duration) bool {
+	var scratch Any
+	var err error
+	if n := s.record.abandoned.Load(); n >= maxAbandoned {
+		err = fmt.Errorf("%w: not called, because %d earlier calls still hang", ErrTimeout, n)
+	} else {
+		scratch, err = cloneEvent(r.port, r.e)
+	}
+	if err != nil {
+		s.instance.leave()
+		_ = r.conclude(s, Verdict{}, err) // it is in the outcome
+		return true
+	}
+
+	c := &timedCall{parent: r.begin(s), step: s, timeout: timeout, started: time.Now()}
+	r.active.Store(c)
+	v, err := s.invoke(c, scratch)
+	if !r.active.CompareAndSwap(c, nil) {
+		s.record.abandoned.Add(-1)
+		return false
+	}
+	// A handler that watches its context can return at the deadline just before the emitter notices.
+	if watched := c.finish(); watched && time.Since(c.started) >= timeout {
+		v, err = Verdict{}, c.overdue()
+	} else if !s.guard {
+		takeBack(r.e, scratch)
+	}
+	r.settle(c, v, err)
+	return true
+}
+
+func (r *relay) settle(c *timedCall, v Verdict, err error) {
+	c.step.instance.leave()
+	r.end(c.parent, c.step, c.started, v, err)
+}
+
+// A timedCall is the context of one call. Most handlers never wait on theirs,
+// so the real context, with its timer, is made on first use.
+type timedCall struct {
+	parent  context.Context
+	step    *step
+	started time.Time
+	timeout time.Duration
+
+	live     atomic.Pointer[liveContext]
+	finished atomic.Bool
+}
+
+type liveContext struct {
+	context.Context
+	cancel context.CancelFunc
+}
+
+func (c *timedCall) overdue() error { return fmt.Errorf("%w after %v", ErrTimeout, c.timeout) }
+
+func (c *timedCall) context() context.Context {
+	if l := c.live.Load(); l != nil {
+		return l.Context
+	}
+	ctx, cancel := context.WithDeadline(c.parent, c.started.Add(c.timeout))
+	if !c.live.CompareAndSwap(nil, &liveContext{ctx, cancel}) || c.finished.Load() {
+		cancel()
+	}
+	return c.live.Load().Context
+}
+
+// finish ends the context, and reports whether the handler had used it.
+func (c *timedCall) finish() (watched bool) {
+	c.finished.Store(true)
+	l := c.live.Load()
+	// Past the deadline its own timer ends it, with the error that says so.
+	if l != nil && time.Since(c.started) < c.timeout {
+		l.cancel()
+	}
+	return l != nil
+}
+
+func (c *timedCall) Done() <-chan struct{}       { return c.context().Done() }
+func (c *timedCall) Err() error                  { return c.context().Err() }
+func (c *timedCall) Deadline() (time.Time, bool) { return c.context().Deadline() }
+
+func (c *timedCall) Value(key any) any {
+	if l := c.live.Load(); l != nil {
+		return l.Value(key)
+	}
+	return c.parent.Value(key)
+}

@@ -1,0 +1,194 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"sync/atomic"
+
+	"github.com/hookgen/hookgen/internal/keys"
+)
+
+// A Key describes one of a host's events.
+type Key struct {
+	Name    string // such as "command:new"; "command:*" stands for the family's unlisted keys
+	Aliases []string
+	Field   string // in the topics struct
+	Gate    bool
+	Payload reflect.Type // a pointer to a struct
+}
+
+// A topic is one field of the topics struct, as its runtime knows it.
+type topic struct {
+	Key
+	spec  keys.Spec
+	port  port
+	rt    *Runtime
+	count atomic.Uint64
+}
+
+// A table holds a host's topics; names indexes into topics.
+type table struct {
+	names  keys.Table
+	topics []*topic
+	index  map[port]int
+}
+
+func newTable(topics any) (*table, error) {
+	v := reflect.ValueOf(topics)
+	if v.Kind() != reflect.Pointer || v.Elem().Kind() != reflect.Struct {
+		return nil, errors.New("the registry's topics must be a pointer to a struct, and not nil")
+	}
+	t := &table{index: map[port]int{}}
+	return t, t.addFields(v.Elem())
+}
+
+func (t *table) addFields(v reflect.Value) error {
+	for i := range v.NumField() {
+		f, value := v.Type().Field(i), v.Field(i)
+		var found field
+		if f.IsExported() && f.Type.Kind() == reflect.Struct {
+			found, _ = value.Addr().Interface().(field)
+		}
+		_, tagged := f.Tag.Lookup("hook")
+		var err error
+		switch {
+		case found != nil:
+			err = t.add(f, found)
+		case tagged:
+			err = errors.New("it has a hook tag, so it must be an exported runtime.Topic or runtime.Gate")
+		case f.Anonymous && reflect.Indirect(value).Kind() == reflect.Struct:
+			err = t.addFields(reflect.Indirect(value))
+		}
+		if err != nil {
+			return fmt.Errorf("topics field %s: %w", f.Name, err)
+		}
+	}
+	return nil
+}
+
+func (t *table) add(f reflect.StructField, found field) error {
+	p := found.port()
+	if payload := p.payload(); payload.Kind() != reflect.Pointer || payload.Elem().Kind() != reflect.Struct {
+		return fmt.Errorf("its payload is %v, and must be a pointer to a struct that embeds runtime.Header", payload)
+	}
+	if err := t.names.Add(f.Tag); err != nil {
+		return err
+	}
+	spec := t.names.Specs[len(t.topics)]
+	_, gate := found.(interface{ gated() })
+	t.index[p] = len(t.topics)
+	t.topics = append(t.topics, &topic{
+		Key:  Key{Name: spec.Key, Aliases: spec.Aliases, Field: f.Name, Gate: gate, Payload: p.payload()},
+		spec: spec,
+		port: p,
+	})
+	return nil
+}
+
+func (t *table) keys() []Key {
+	list := make([]Key, len(t.topics))
+	for i, topic := range t.topics {
+		list[i] = topic.Key
+	}
+	return list
+}
+
+func (t *table) carrier(key string) (*topic, error) {
+	if i, ok := t.names.Carrier(key); ok {
+		return t.topics[i], nil
+	}
+	if under := t.names.Resolve(key); under != nil {
+		return nil, fmt.Errorf("%q is a family of events: name one, such as %q", key, t.topics[under[0].Topic].Name)
+	}
+	return nil, errors.New(t.names.Unknown(key))
+}
+
+// Keys lists the events of r's host, without starting anything.
+func (r Registry) Keys() ([]Key, error) {
+	t, err := newTable(r.Topics)
+	if err != nil {
+		return nil, err
+	}
+	return t.keys(), nil
+}
+
+// Keys lists the host's events.
+func (rt *Runtime) Keys() []Key { return rt.table.keys() }
+
+// NewEvent returns an empty payload of the type that a key or alias carries, with its Key set.
+func (rt *Runtime) NewEvent(key string) (Any, error) {
+	t, err := rt.table.carrier(key)
+	if err != nil {
+		return nil, err
+	}
+	e := reflect.New(t.Payload.Elem()).Interface().(Any)
+	e.Head().Key = t.keyFor(key)
+	return e, nil
+}
+
+// keyFor returns the key of an event emitted on t by the given name.
+func (t *topic) keyFor(name string) string {
+	if t.spec.Open() {
+		return name
+	}
+	return t.Name
+}
+
+// Emit emits e by key or alias. The error is for an unknown key or a payload of another type; the hooks' are in the outcome.
+func (rt *Runtime) Emit(ctx context.Context, key string, e Any) (Outcome, error) {
+	t, err := rt.table.carrier(key)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if reflect.TypeOf(e) != t.Payload {
+		return Outcome{}, fmt.Errorf("event %s carries %v, not %T", key, t.Payload, e)
+	}
+	e.Head().Key = t.keyFor(key)
+	if !t.Gate {
+		return Outcome{Failures: t.port.emit(ctx, e)}, nil
+	}
+	p := t.port.current()
+	if p == nil {
+		return Outcome{}, nil
+	}
+	p.stamp(e.Head())
+	return p.dispatch(ctx, e), nil
+}
+
+// On registers a handler in code for a key, an alias or a family, and returns a function that unregisters it.
+// E is the payload, or an interface that the payload of every key in the family satisfies.
+func On[E any](rt *Runtime, key string, fn func(context.Context, E) error) (off func(), err error) {
+	matches := rt.table.names.Resolve(key)
+	if matches == nil {
+		return nil, errors.New(rt.table.names.Unknown(key))
+	}
+	b := Func("the handler", fn)
+	for _, m := range matches {
+		if err := b.accepts(rt.table.topics[m.Topic]); err != nil {
+			return nil, err
+		}
+	}
+	offs := make([]func(), len(matches))
+	for i, m := range matches {
+		s := codeStep(fn, b.bind(nil))
+		s.family = m.Family
+		offs[i] = subscribe(rt.table.topics[m.Topic].port, s)
+	}
+	return func() {
+		for _, off := range offs {
+			off()
+		}
+	}, nil
+}
+
+func (b *Binding) accepts(t *topic) error {
+	switch {
+	case !t.Payload.AssignableTo(b.param):
+		return fmt.Errorf("%s takes %v, but %s carries %v", b.export, b.param, t.Name, t.Payload)
+	case b.guard && !t.Gate:
+		return fmt.Errorf("%s is a guard, but %s cannot be denied", b.export, t.Name)
+	}
+	return nil
+}
