@@ -1,0 +1,133 @@
+// Package gen turns a project's hook folders into a typed registry.
+//
+// Its stages are scan, parse, load, check, plan, render and write, each in the file of that name.
+// [Generate] runs all but the last, and returns files and diagnostics as values.
+// It compiles nothing and never loads its own output, so a broken registry cannot stop it.
+package gen
+
+import (
+	"context"
+
+	"github.com/hookgen/hookgen/internal/diag"
+	"github.com/hookgen/hookgen/runtime"
+)
+
+type (
+	// A Diagnostic is one finding, with its position, cause and fix.
+	Diagnostic = diag.Diagnostic
+	// Diagnostics are findings, sorted by position.
+	Diagnostics = diag.List
+)
+
+// The packages that signatures and generated code refer to.
+const (
+	runtimePath = "github.com/hookgen/hookgen/runtime"
+	eventPath   = runtimePath + "/event"
+)
+
+// A Result is all that Generate learnt of a project.
+type Result struct {
+	// Dir is the project's folder, as an absolute path.
+	Dir         string
+	Diagnostics Diagnostics
+	// Files maps names in Dir to contents. It is nil if any diagnostic is an error, and so is Hooks.
+	Files map[string][]byte
+	// Hooks are in the registry's order: by source, then by name.
+	Hooks []Hook
+	// Topics are the host's events, if their struct could be read.
+	Topics []Topic
+}
+
+// A Hook is one entry of the registry. Its Code is empty.
+type Hook struct {
+	runtime.Hook
+	Folder   string // as an absolute path
+	Manual   string // the Markdown of HOOK.md
+	Handlers []Handler
+}
+
+// A Handler is a function or method of a hook, with the keys that reach it.
+type Handler struct {
+	Name  string
+	Guard bool
+	Keys  []string
+}
+
+// A Topic is one of the host's events.
+type Topic struct {
+	Key     string
+	Aliases []string
+	Gate    bool
+	// Field selects it in the topics struct.
+	Field string
+	// PayloadPackage and PayloadName name the struct that its events point to.
+	PayloadPackage, PayloadName string
+}
+
+// Generate validates the hooks of the project in dir and renders its registry. It writes nothing.
+// The error is for a run that could not be made; what is wrong with the hooks is in the diagnostics.
+func Generate(ctx context.Context, dir string) (*Result, error) {
+	p, err := openProject(dir)
+	if err != nil {
+		return nil, err
+	}
+	res := &Result{Dir: p.dir}
+	if !p.diags.HasErrors() {
+		if err := p.generate(ctx, res); err != nil {
+			return nil, err
+		}
+	}
+	res.Diagnostics = p.diags.Sorted()
+	return res, nil
+}
+
+func (p *project) generate(ctx context.Context, res *Result) error {
+	l := newLoader(ctx, p)
+	// The go command takes longer to answer than a hundred hooks take to read, so the two overlap.
+	located := make(chan error, 1)
+	go func() { located <- l.locateRoots() }()
+	hooks, scanErr := p.scan()
+	p.parse(hooks)
+	if err := <-located; err != nil {
+		return err
+	}
+	if scanErr != nil {
+		return scanErr
+	}
+	plugins, err := p.scanPlugins(l, hooks)
+	if err != nil {
+		return err
+	}
+	p.parse(plugins)
+	hooks = p.choose(append(hooks, plugins...))
+
+	if err := l.load(hooks); err != nil {
+		return err
+	}
+	topics := p.readTopics(l)
+	if topics == nil {
+		return nil
+	}
+	res.Topics = topics.summary()
+	p.check(l, topics, hooks)
+	if p.diags.HasErrors() {
+		return nil
+	}
+	for _, h := range hooks {
+		res.Hooks = append(res.Hooks, h.summary())
+	}
+	res.Files, err = p.plan(topics, hooks).render()
+	return err
+}
+
+func (h *hook) summary() Hook {
+	s := Hook{Hook: h.meta, Folder: h.folder.Dir, Manual: h.manifest.Body}
+	for _, hd := range h.wiring.handlers {
+		handler := Handler{Name: hd.name, Guard: hd.guard}
+		for _, t := range hd.topics {
+			handler.Keys = append(handler.Keys, t.Key)
+		}
+		s.Handlers = append(s.Handlers, handler)
+	}
+	return s
+}

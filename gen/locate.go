@@ -1,0 +1,104 @@
+package gen
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/packages"
+)
+
+// A location is where the go command finds a package, or why it does not.
+type location struct {
+	dir, name, module string
+	problem           string
+}
+
+// locateRoots finds and reads the packages that every run needs. It touches nothing that scan and parse do.
+func (l *loader) locateRoots() error {
+	paths := []string{"context", runtimePath, eventPath, l.config.topicsPackage}
+	for _, spec := range l.pinned {
+		paths = append(paths, importOf(spec))
+	}
+	if err := l.ask(paths); err != nil {
+		return err
+	}
+	if found := l.located[runtimePath]; found.dir == "" {
+		return fmt.Errorf("this module cannot import hookgen's runtime; `hookgen init` adds it to go.mod: %s", found.problem)
+	}
+	l.stdDir = filepath.Dir(l.located["context"].dir)
+	return nil
+}
+
+// locate finds packages, with one call of the go command for all that are not plainly its own or this module's.
+func (l *loader) locate(paths []string) error {
+	var unknown []string
+	for _, path := range paths {
+		if _, ok := l.located[path]; ok {
+			continue
+		}
+		if dir := l.localDir(path); dir != "" {
+			l.located[path] = location{dir: dir}
+		} else if l.isStd(path) {
+			l.located[path] = location{dir: filepath.Join(l.stdDir, path)}
+		} else {
+			unknown = append(unknown, path)
+		}
+	}
+	return l.ask(unknown)
+}
+
+// localDir returns the folder of a package of the project's own module, or "".
+func (p *project) localDir(path string) string {
+	rest, ok := strings.CutPrefix(path+"/", p.module.path+"/")
+	if dir := filepath.Join(p.module.dir, rest); ok && isDir(dir) && p.moduleOf(dir) == p.module {
+		return dir
+	}
+	return ""
+}
+
+func (l *loader) isStd(path string) bool {
+	first, _, _ := strings.Cut(path, "/")
+	return !strings.Contains(first, ".") && first != "cmd" && isDir(filepath.Join(l.stdDir, path))
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// ask has the go command resolve paths, so that go.work, vendor and replace mean what they will in the build.
+func (l *loader) ask(paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	slices.Sort(paths)
+	paths = slices.Compact(paths)
+	patterns := make([]string, len(paths))
+	for i, path := range paths {
+		patterns[i] = "pattern=" + path // whatever it looks like, it is no query
+		l.located[path] = location{problem: "it is not an import path"}
+	}
+	cfg := &packages.Config{Context: l.ctx, Dir: l.dir, Mode: packages.NeedName | packages.NeedFiles | packages.NeedModule}
+	found, err := packages.Load(cfg, patterns...)
+	if err != nil {
+		return fmt.Errorf("the go command could not list packages: %w", err)
+	}
+	for _, pkg := range found {
+		// A package whose files are all for other systems has an error too, but it has a folder.
+		at := location{name: pkg.Name}
+		if isDir(pkg.Dir) {
+			at.dir = pkg.Dir
+		}
+		if pkg.Module != nil {
+			at.module = pkg.Module.Path
+		}
+		if len(pkg.Errors) > 0 {
+			at.problem = strings.Join(strings.Fields(pkg.Errors[0].Msg), " ")
+		}
+		l.located[pkg.ID] = at
+	}
+	return nil
+}

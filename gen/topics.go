@@ -1,0 +1,180 @@
+package gen
+
+import (
+	"go/token"
+	"go/types"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/hookgen/hookgen/internal/keys"
+)
+
+// topics is the host's struct of events, and the types that signatures are compared with.
+type topics struct {
+	typ   *types.Named
+	table keys.Table
+	list  []*topic // parallel to table.Specs
+	// embedded are the structs that a constructor may ask for a pointer to, the whole one first.
+	embedded []embedding
+	byOwn    map[string]*topic // by the name of a function that handles it alone
+
+	context, header, verdict, env, topic, gate types.Type
+}
+
+type topic struct {
+	keys.Spec
+	field   []string // the shortest selector from the topics struct
+	own     []string
+	payload types.Type // as declared: a pointer, perhaps to an alias
+	gate    bool
+}
+
+type embedding struct {
+	typ      types.Type
+	selector []string
+}
+
+// readTopics returns nil if the struct is unusable, which it has then reported.
+func (p *project) readTopics(l *loader) *topics {
+	for _, u := range l.imported() {
+		for _, err := range u.errs {
+			p.diags.Errorf(p.pos(err.Pos), "go-type", "%s", err.Msg)
+		}
+	}
+	c := &p.config
+	pkg, err := l.Import(c.topicsPackage)
+	if err != nil {
+		p.diags.Errorf(c.topicsPos, "bad-topics", "cannot load the topics' package %s: %v", c.topicsPackage, err)
+		return nil
+	}
+	lookup := func(pkg *types.Package, name string) types.Type {
+		if obj, ok := pkg.Scope().Lookup(name).(*types.TypeName); ok {
+			return types.Unalias(obj.Type())
+		}
+		return types.Typ[types.Invalid]
+	}
+	rt := l.units[runtimePath].types
+	t := &topics{
+		byOwn: map[string]*topic{}, context: lookup(l.units["context"].types, "Context"),
+		header: lookup(rt, "Header"), verdict: lookup(rt, "Verdict"), env: lookup(rt, "Env"), topic: lookup(rt, "Topic"), gate: lookup(rt, "Gate"),
+	}
+	t.typ, _ = lookup(pkg, c.topicsName).(*types.Named)
+	if t.typ == nil || !isStruct(t.typ) || !p.canName(t.typ) {
+		p.diags.Errorf(c.topicsPos, "bad-topics", "%s has no exported struct named %s: declare one that embeds event.Topics, or correct topics", c.topicsPackage, c.topicsName)
+		return nil
+	}
+	// An error elsewhere, such as in a hook that others import, need not hide the faults of the rest.
+	if l.units[c.topicsPackage].errs != nil {
+		return nil
+	}
+	before := len(p.diags)
+	if p.addFields(t, t.typ, nil); len(p.diags) > before {
+		return nil
+	}
+	return t
+}
+
+func isStruct(t types.Type) bool {
+	_, ok := t.Underlying().(*types.Struct)
+	return ok
+}
+
+func pointee(t types.Type) types.Type {
+	if ptr, ok := types.Unalias(t).(*types.Pointer); ok {
+		return ptr.Elem()
+	}
+	return nil
+}
+
+func (p *project) addFields(t *topics, typ types.Type, path []string) {
+	t.embedded = append(t.embedded, embedding{typ, path})
+	s := typ.Underlying().(*types.Struct)
+	for i := range s.NumFields() {
+		f, tag := s.Field(i), reflect.StructTag(s.Tag(i))
+		selector := append(slices.Clip(path), f.Name())
+		_, tagged := tag.Lookup("hook")
+		named, _ := types.Unalias(f.Type()).(*types.Named)
+		switch isTopic := named != nil && (named.Origin() == t.topic || named.Origin() == t.gate); {
+		case isTopic && f.Exported():
+			p.addTopic(t, f, tag, selector)
+		case tagged || isTopic:
+			p.diags.Errorf(p.pos(f.Pos()), "bad-topics", "%s must be an exported field of type runtime.Topic or runtime.Gate, not a pointer to one", f.Name())
+		case !f.Embedded():
+		case isStruct(f.Type()):
+			p.addFields(t, f.Type(), selector)
+		case pointee(f.Type()) != nil && hasTopics(pointee(f.Type())):
+			p.diags.Errorf(p.pos(f.Pos()), "bad-topics", "%s is embedded as a pointer, which is nil in a new struct: embed it by value", f.Name())
+		}
+	}
+}
+
+func hasTopics(t types.Type) bool {
+	s, ok := t.Underlying().(*types.Struct)
+	for i := 0; ok && i < s.NumFields(); i++ {
+		if _, tagged := reflect.StructTag(s.Tag(i)).Lookup("hook"); tagged || s.Field(i).Embedded() && hasTopics(s.Field(i).Type()) {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *project) addTopic(t *topics, f *types.Var, tag reflect.StructTag, selector []string) {
+	named := types.Unalias(f.Type()).(*types.Named)
+	payload := named.TypeArgs().At(0)
+	if elem := pointee(payload); elem == nil || !t.embedsHeader(elem) || !p.canName(elem) {
+		p.diags.Errorf(p.pos(f.Pos()), "bad-topics", "the payload of %s must be a pointer to an exported struct that embeds runtime.Header by value", f.Name())
+		return
+	}
+	if err := t.table.Add(tag); err != nil {
+		p.diags.Errorf(p.pos(f.Pos()), "bad-topics", "%s: %v", f.Name(), err)
+		return
+	}
+	if found, _, _ := types.LookupFieldOrMethod(t.typ, true, f.Pkg(), f.Name()); found == f {
+		selector = []string{f.Name()}
+	}
+	added := &topic{Spec: t.table.Specs[len(t.list)], field: selector, payload: payload, gate: named.Origin() == t.gate}
+	added.own = added.OwnHandlers(f.Name())
+	for _, name := range added.own {
+		t.byOwn[name] = added
+	}
+	t.list = append(t.list, added)
+}
+
+func (t *topics) embedsHeader(typ types.Type) bool {
+	s, ok := typ.Underlying().(*types.Struct)
+	return ok && slices.ContainsFunc(slices.Collect(s.Fields()), func(f *types.Var) bool {
+		return f.Embedded() && (types.Identical(f.Type(), t.header) || t.embedsHeader(f.Type()))
+	})
+}
+
+// canName reports whether generated code can spell typ: a declared type that is not generic, or a pointer to one.
+func (p *project) canName(typ types.Type) bool {
+	if ptr, ok := typ.(*types.Pointer); ok {
+		typ = ptr.Elem()
+	}
+	obj := typeName(typ)
+	if named, ok := typ.(*types.Named); obj == nil || obj.Pkg() == nil || ok && named.TypeParams() != nil {
+		return false
+	}
+	return obj.Pkg().Path() == p.importPath || token.IsExported(obj.Name())
+}
+
+func typeName(typ types.Type) *types.TypeName {
+	if declared, ok := typ.(interface{ Obj() *types.TypeName }); ok {
+		return declared.Obj()
+	}
+	return nil
+}
+
+func (t *topics) summary() []Topic {
+	list := make([]Topic, len(t.list))
+	for i, topic := range t.list {
+		payload := typeName(pointee(topic.payload))
+		list[i] = Topic{
+			Key: topic.Key, Aliases: topic.Aliases, Gate: topic.gate, Field: strings.Join(topic.field, "."),
+			PayloadPackage: payload.Pkg().Path(), PayloadName: payload.Name(),
+		}
+	}
+	return list
+}

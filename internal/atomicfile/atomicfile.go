@@ -1,0 +1,55 @@
+// Package atomicfile writes files so that a reader sees the old contents or the new, never a part.
+// It imports only the standard library.
+package atomicfile
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Replace writes data to path by renaming a file over it. An existing file keeps its mode, and a symlink
+// keeps pointing at it; a new one gets perm. It is for what can be made again: see Save.
+func Replace(path string, data []byte, perm fs.FileMode) error { return write(path, data, perm, false) }
+
+// Save is Replace, and returns only once the file would survive a power cut.
+func Save(path string, data []byte, perm fs.FileMode) error { return write(path, data, perm, true) }
+
+func write(path string, data []byte, perm fs.FileMode, durable bool) (err error) {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	if info, err := os.Stat(path); err == nil {
+		perm = info.Mode().Perm()
+	}
+	// The dot hides it from the go command and from globs.
+	tmp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*.tmp")
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err != nil {
+			_ = os.Remove(tmp.Name())
+		}
+	}()
+	_, err = tmp.Write(data)
+	if err = errors.Join(err, tmp.Chmod(perm)); err == nil && durable {
+		err = tmp.Sync()
+	}
+	if err = errors.Join(err, tmp.Close()); err != nil {
+		return err
+	}
+	if err = os.Rename(tmp.Name(), path); err == nil && durable {
+		syncDir(filepath.Dir(path))
+	}
+	return err
+}
+
+// syncDir makes a rename durable where it can: Windows and some file systems cannot sync a folder.
+func syncDir(dir string) {
+	if f, err := os.Open(dir); err == nil {
+		_ = f.Sync()
+		_ = f.Close()
+	}
+}

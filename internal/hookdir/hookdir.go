@@ -1,0 +1,124 @@
+// Package hookdir finds hook folders on disk, for the generator and for all else that looks for them.
+// It imports nothing outside this module and the standard library.
+package hookdir
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hookgen/hookgen/internal/parallel"
+)
+
+// Manifest is the name of the file that makes a folder a hook.
+const Manifest = "HOOK.md"
+
+// scripts are the names of a script handler, best first.
+var scripts = []string{"handler.ts", "handler.js", "handler.mjs", "index.ts", "index.js", "index.mjs"}
+
+// A Folder is what one folder holds, by name.
+type Folder struct {
+	Dir      string
+	Manifest string   // HOOK.md, a misspelling of it such as hook.md, or ""
+	GoFiles  []string // without tests, and without what the go command ignores
+	Script   string   // the script handler, or ""
+	HasGoMod bool
+	subdirs  []string
+}
+
+// IsHook reports whether the folder has a HOOK.md by exactly that name.
+func (f Folder) IsHook() bool { return f.Manifest == Manifest }
+
+// Read lists one folder.
+func Read(dir string) (Folder, error) {
+	f := Folder{Dir: dir}
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		name := entry.Name()
+		switch rank := slices.Index(scripts, name); {
+		case isDir(dir, entry):
+			if name[0] != '.' && name[0] != '_' && name != "node_modules" && name != "testdata" && name != "vendor" {
+				f.subdirs = append(f.subdirs, filepath.Join(dir, name))
+			}
+		case name == Manifest, f.Manifest == "" && resemblesManifest(name):
+			f.Manifest = name
+		case name == "go.mod":
+			f.HasGoMod = true
+		case rank >= 0 && (f.Script == "" || rank < slices.Index(scripts, f.Script)):
+			f.Script = name
+		case strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go") && name[0] != '.' && name[0] != '_':
+			f.GoFiles = append(f.GoFiles, name)
+		}
+	}
+	return f, err
+}
+
+func isDir(dir string, entry fs.DirEntry) bool {
+	if entry.Type()&fs.ModeSymlink == 0 {
+		return entry.IsDir()
+	}
+	info, err := os.Stat(filepath.Join(dir, entry.Name()))
+	return err == nil && info.IsDir()
+}
+
+func resemblesManifest(name string) bool {
+	switch strings.ToLower(name) {
+	case "hook.md", "hooks.md", "hook.markdown", "hook.md.txt", "hook.md.md", "hook.txt":
+		return true
+	}
+	return false
+}
+
+// Scan returns the folders in root and, for each that is no hook and so may be a pack, those in it and in its hooks/.
+// Folders that are no hooks are returned too. A missing root holds nothing.
+func Scan(root string) ([]Folder, error) {
+	top, err := Read(root)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	folders, err := top.children()
+	for _, f := range folders {
+		if err == nil && !f.IsHook() {
+			var packed []Folder
+			packed, err = f.Packed()
+			folders = append(folders, packed...)
+		}
+	}
+	return folders, err
+}
+
+// Packed returns the folders that would be f's hooks if it is a pack: those in it, and those in its hooks/.
+func (f Folder) Packed() ([]Folder, error) {
+	folders, err := f.children()
+	at := slices.IndexFunc(folders, func(c Folder) bool { return filepath.Base(c.Dir) == "hooks" && !c.IsHook() })
+	if err != nil || at < 0 {
+		return folders, err
+	}
+	more, err := folders[at].children()
+	return append(folders, more...), err
+}
+
+func (f Folder) children() ([]Folder, error) {
+	type result struct {
+		folder Folder
+		err    error
+	}
+	results := parallel.Map(f.subdirs, func(dir string) (r result) {
+		r.folder, r.err = Read(dir)
+		return r
+	})
+	folders := make([]Folder, len(results))
+	for i, r := range results {
+		if r.err != nil {
+			return nil, r.err
+		}
+		folders[i] = r.folder
+	}
+	return folders, nil
+}

@@ -1,0 +1,238 @@
+package json5
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// Parse reads a document of one value. Its error is a *SyntaxError.
+func Parse(src string) (*Node, error) {
+	p := parser{src: src}
+	n := p.value(0)
+	if p.space(); p.at < len(src) {
+		p.fail(p.at, "more text follows the end of the value")
+	}
+	return p.result(n)
+}
+
+// ParsePrefix reads the value that src begins with, and ignores what follows its End.
+func ParsePrefix(src string) (*Node, error) {
+	p := parser{src: src}
+	return p.result(p.value(0))
+}
+
+// Blank reports whether src holds nothing but white space and comments.
+func Blank(src string) bool {
+	p := parser{src: src}
+	p.space()
+	return p.err == nil && p.at == len(src)
+}
+
+type parser struct {
+	src string
+	at  int
+	err *SyntaxError
+}
+
+func (p *parser) result(n *Node) (*Node, error) {
+	if p.err != nil {
+		return nil, p.err
+	}
+	return n, nil
+}
+
+// fail keeps the first error, and skips to the end so that every loop stops.
+func (p *parser) fail(at int, message string) {
+	if p.err == nil {
+		p.err = &SyntaxError{at, message}
+	}
+	p.at = len(p.src)
+}
+
+func (p *parser) take(c byte) bool {
+	if p.at < len(p.src) && p.src[p.at] == c {
+		p.at++
+		return true
+	}
+	return false
+}
+
+func (p *parser) space() {
+	for p.at < len(p.src) {
+		rest := p.src[p.at:]
+		switch r, size := utf8.DecodeRuneInString(rest); {
+		case unicode.IsSpace(r) || r == '\uFEFF':
+			p.at += size
+		case strings.HasPrefix(rest, "//"):
+			end := strings.IndexAny(rest, "\r\n")
+			if end < 0 {
+				end = len(rest)
+			}
+			p.at += end
+		case strings.HasPrefix(rest, "/*"):
+			end := strings.Index(rest[2:], "*/")
+			if end < 0 {
+				p.fail(p.at, "this comment is never closed with */")
+				return
+			}
+			p.at += end + 4
+		default:
+			return
+		}
+	}
+}
+
+func (p *parser) value(depth int) *Node {
+	p.space()
+	n := &Node{Start: p.at}
+	switch {
+	case depth > MaxDepth:
+		p.fail(p.at, fmt.Sprintf("values are nested more than %d deep", MaxDepth))
+	case p.take('{'):
+		n.Kind = Object
+		p.items(n.Start, '}', func() { n.Members = append(n.Members, p.member(depth)) })
+	case p.take('['):
+		n.Kind = Array
+		p.items(n.Start, ']', func() { n.Elems = append(n.Elems, p.value(depth+1)) })
+	case p.take('"'), p.take('\''):
+		n.Kind, n.Text = String, p.quoted()
+	default:
+		p.bare(n)
+	}
+	n.End = p.at
+	return n
+}
+
+func (p *parser) items(open int, closer byte, item func()) {
+	for separated := true; ; separated = p.take(',') {
+		switch p.space(); {
+		case p.take(closer):
+			return
+		case p.at == len(p.src):
+			p.fail(open, fmt.Sprintf("this %c is never closed with %c", p.src[open], closer))
+			return
+		case !separated:
+			p.fail(p.at, fmt.Sprintf("expected a comma or %c before this", closer))
+			return
+		}
+		item()
+		p.space()
+	}
+}
+
+func (p *parser) member(depth int) Member {
+	m := Member{Start: p.at}
+	if p.take('"') || p.take('\'') {
+		m.Key = p.quoted()
+	} else if m.Key = p.identifier(); m.Key == "" {
+		p.fail(m.Start, "expected a key: a name, or text in straight quotes")
+	}
+	m.End = p.at
+	if p.space(); !p.take(':') {
+		p.fail(p.at, "expected a colon after the key; a key with - or . in it needs quotes")
+	}
+	m.Value = p.value(depth + 1)
+	return m
+}
+
+func (p *parser) identifier() string {
+	var name []rune
+	for p.at < len(p.src) {
+		r, size := utf8.DecodeRuneInString(p.src[p.at:])
+		if strings.HasPrefix(p.src[p.at:], `\u`) {
+			p.at += 2
+			r, size = p.hex(4), 0
+		} else if r != '_' && r != '$' && !unicode.In(r, unicode.L, unicode.Nl) &&
+			(name == nil || !unicode.In(r, unicode.Nd, unicode.Mn, unicode.Mc, unicode.Pc, unicode.Join_Control)) {
+			break
+		}
+		p.at += size
+		name = append(name, r)
+	}
+	return string(name)
+}
+
+func (p *parser) bare(n *Node) {
+	for p.at < len(p.src) && isBare(p.src[p.at]) {
+		p.at++
+	}
+	switch word := p.src[n.Start:p.at]; word {
+	case "":
+		p.fail(n.Start, "expected a value; text needs straight quotes")
+	case "null":
+	case "true", "false":
+		n.Kind, n.Text = Bool, word
+	default:
+		var ok bool
+		if n.Text, ok = normalNumber(word); !ok {
+			p.fail(n.Start, "this is not a number, true, false or null; text needs quotes")
+		}
+		n.Kind = Number
+	}
+}
+
+func isBare(c byte) bool {
+	return '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z' || c == '+' || c == '-' || c == '.'
+}
+
+// quoted reads a string whose opening quote has been taken.
+func (p *parser) quoted() string {
+	open := p.at - 1
+	var text []byte
+	for from := p.at; p.at < len(p.src) && p.src[p.at] != '\n' && p.src[p.at] != '\r'; {
+		switch p.at++; p.src[p.at-1] {
+		case p.src[open]:
+			if text == nil {
+				return p.src[from : p.at-1]
+			}
+			return string(append(text, p.src[from:p.at-1]...))
+		case '\\':
+			text = p.escape(append(text, p.src[from:p.at-1]...))
+			from = p.at
+		}
+	}
+	p.fail(open, "this string is not closed on its line")
+	return ""
+}
+
+func (p *parser) escape(text []byte) []byte {
+	r, size := utf8.DecodeRuneInString(p.src[p.at:])
+	p.at += size
+	switch i := strings.IndexRune("bfnrtv0", r); {
+	case i >= 0:
+		r = rune("\b\f\n\r\t\v\x00"[i])
+	case r == '\r':
+		p.take('\n')
+		return text
+	case r == '\n' || r == '\u2028' || r == '\u2029':
+		return text
+	case r == 'x':
+		r = p.hex(2)
+	case r == 'u':
+		r = p.hex(4)
+		if rewind := p.at; utf16.IsSurrogate(r) && strings.HasPrefix(p.src[p.at:], `\u`) {
+			p.at += 2
+			if r = utf16.DecodeRune(r, p.hex(4)); r == unicode.ReplacementChar && p.err == nil {
+				p.at = rewind
+			}
+		}
+	case '1' <= r && r <= '9':
+		p.fail(p.at-2, `a digit cannot follow a backslash; write a backslash as \\`)
+	}
+	return utf8.AppendRune(text, r)
+}
+
+func (p *parser) hex(digits int) rune {
+	end := p.at + digits
+	n, err := strconv.ParseUint(p.src[p.at:min(end, len(p.src))], 16, 16)
+	if err != nil || end > len(p.src) {
+		p.fail(p.at-2, fmt.Sprintf(`this escape needs %d hexadecimal digits; write a backslash as \\`, digits))
+		return 0
+	}
+	p.at = end
+	return rune(n)
+}

@@ -1,0 +1,71 @@
+// Package scenario runs testscript files against real modules that use this checkout. Only tests import it.
+package scenario
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+const self = "github.com/hookgen/hookgen"
+
+// Params returns what runs the scripts in dir, offline and with the caller's Go caches.
+// $CHECKOUT is this repository, and UPDATE=1 rewrites the files that cmp compares with.
+//
+// Scripts get two more commands:
+//
+//	module PATH            writes a go.mod and go.sum that use the checkout, in the current folder
+//	exits N PROGRAM ARG... is exec, and requires exit status N
+func Params(t *testing.T, dir string) testscript.Params {
+	t.Helper()
+	out, err := exec.Command("go", "env", "-json", "GOMOD", "GOCACHE", "GOMODCACHE", "GOROOT").Output()
+	var env map[string]string
+	if err == nil {
+		err = json.Unmarshal(out, &env)
+	}
+	if err != nil {
+		t.Fatal("go env:", err)
+	}
+	checkout := filepath.Dir(env["GOMOD"])
+	return testscript.Params{
+		Dir: dir, RequireExplicitExec: true, UpdateScripts: os.Getenv("UPDATE") != "",
+		Setup: func(e *testscript.Env) error {
+			for _, name := range []string{"GOCACHE", "GOMODCACHE", "GOROOT"} {
+				e.Setenv(name, env[name])
+			}
+			e.Vars = append(e.Vars, "CHECKOUT="+checkout, "GOPROXY=off", "GOTOOLCHAIN=local", "GOFLAGS=-buildvcs=false", "CGO_ENABLED=0",
+				"MOLTBOT_STATE_DIR="+filepath.Join(e.WorkDir, "state"))
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"module": writeModule, "exits": exits},
+	}
+}
+
+func writeModule(ts *testscript.TestScript, _ bool, args []string) {
+	checkout := ts.Getenv("CHECKOUT")
+	mod := strings.Replace(ts.ReadFile(filepath.Join(checkout, "go.mod")), self, args[0], 1) +
+		"\nrequire " + self + " v0.0.0\n\nreplace " + self + " => " + strconv.Quote(checkout) + "\n"
+	ts.Check(os.WriteFile(ts.MkAbs("go.mod"), []byte(mod), 0o600))
+	ts.Check(os.WriteFile(ts.MkAbs("go.sum"), []byte(ts.ReadFile(filepath.Join(checkout, "go.sum"))), 0o600))
+}
+
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	got := 0
+	if err := ts.Exec(args[1], args[2:]...); err != nil {
+		exit, ok := errors.AsType[*exec.ExitError](err)
+		if !ok {
+			ts.Fatalf("%v", err)
+		}
+		got = exit.ExitCode()
+	}
+	if strconv.Itoa(got) != args[0] {
+		ts.Fatalf("exit status %d, want %s", got, args[0])
+	}
+}
