@@ -1,0 +1,1 @@
+topics: github.com/hookgen/hookgen/examples/minibot/events.Topics

@@ -1,0 +1,81 @@
+// Package desktopnotify shows a desktop notification when an agent's run ends.
+package desktopnotify
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/hookgen/hookgen/runtime"
+	"github.com/hookgen/hookgen/runtime/event"
+)
+
+// Settings come from the hook's entry in the config.
+type Settings struct {
+	// Title is the notification's title. The default is "Moltbot".
+	Title string `json:"title"`
+}
+
+// Hook runs the system's notifier.
+type Hook struct {
+	env     runtime.Env
+	title   string
+	program string
+	args    func(title, text string) []string
+}
+
+// New picks the notifier that this machine has.
+func New(_ context.Context, env runtime.Env, s Settings) (*Hook, error) {
+	h := &Hook{env: env, title: cmp.Or(s.Title, "Moltbot"), args: osascriptArgs}
+	var err error
+	if h.program, err = env.LookPath("osascript"); err != nil {
+		h.args = notifySendArgs
+		h.program, err = env.LookPath("notify-send")
+	}
+	return h, err
+}
+
+// osascriptArgs passes the text as arguments of a fixed script, so that it is never AppleScript.
+func osascriptArgs(title, text string) []string {
+	return []string{
+		"-e", "on run argv", "-e", "display notification (item 2 of argv) with title (item 1 of argv)", "-e", "end run",
+		"--", title, text,
+	}
+}
+
+// plainBody escapes what notify-send reads as backslash sequences, and notification servers as markup.
+var plainBody = strings.NewReplacer(`\`, `\\`, "&", "&amp;", "<", "&lt;", ">", "&gt;")
+
+func notifySendArgs(title, text string) []string {
+	return []string{"--", title, plainBody.Replace(text)}
+}
+
+// Handle shows how the run ended.
+func (h *Hook) Handle(ctx context.Context, e *event.AgentEnd) error {
+	cmd := exec.CommandContext(ctx, h.program, h.args(h.title, describe(e))...)
+	cmd.Env = h.env.Environ()
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %s", err, bytes.TrimSpace(out))
+	}
+	return nil
+}
+
+func describe(e *event.AgentEnd) string {
+	text := cmp.Or(e.AgentID, "The agent")
+	switch {
+	case e.Error != "":
+		text += " failed: " + e.Error
+	case !e.Success:
+		text += " stopped"
+	case e.DurationMs > 0:
+		text += fmt.Sprint(" finished in ", (time.Duration(e.DurationMs) * time.Millisecond).Round(100*time.Millisecond))
+	default:
+		text += " finished"
+	}
+	// No argument can hold a NUL, and no notification shows more than a few lines.
+	return fmt.Sprintf("%.300s", strings.ReplaceAll(text, "\x00", ""))
+}

@@ -1,0 +1,35 @@
+package desktopnotify
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/hookgen/hookgen/runtime/event"
+	"github.com/hookgen/hookgen/runtime/hooktest"
+)
+
+func TestPassesTextAsData(t *testing.T) {
+	for program, want := range map[string]string{
+		"notify-send": "--\n-Bot\n" + `main failed: " &amp; $(id) &lt;b&gt;\\n` + "\n",
+		"osascript":   "end run\n--\n-Bot\n" + `main failed: " & $(id) <b>\n` + "\n",
+	} {
+		t.Run(program, func(t *testing.T) {
+			bin := t.TempDir()
+			script := "#!/bin/sh\nprintf '%s\\n' \"$@\" > \"$0.args\"\n"
+			if err := os.WriteFile(filepath.Join(bin, program), []byte(script), 0o700); err != nil {
+				t.Fatal(err)
+			}
+			h := hooktest.Start(t, New, hooktest.Env("PATH", bin), hooktest.Settings(`{title: "-Bot"}`))
+			h.Emit("agent:end", &event.AgentEnd{AgentID: "main", Error: `" & $(id) <b>\n`})
+			if err := h.Runtime.Close(t.Context()); err != nil { // drains the background queue
+				t.Fatal(err)
+			}
+			got, err := os.ReadFile(filepath.Join(bin, program+".args"))
+			if err != nil || !strings.HasSuffix(string(got), want) {
+				t.Errorf("got %q, %v; want it to end in %q", got, err, want)
+			}
+		})
+	}
+}

@@ -1,0 +1,158 @@
+// Package host gives a registry the operator's commands, as a whole program or inside another's cobra tree.
+//
+//	func main() { host.Main(Hooks(new(event.Topics))) }
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hookgen/hookgen/internal/suggest"
+	"github.com/hookgen/hookgen/runtime"
+	"github.com/hookgen/hookgen/runtime/config"
+)
+
+// defaultTimeout bounds every hook that sets no timeout, so that a hung one cannot stall the host.
+const defaultTimeout = 30 * time.Second
+
+// A Host is what the commands share: the registry, and the flags that say where things are.
+type Host struct {
+	registry runtime.Registry
+	adjust   []func(*runtime.Options)
+	commands []func(*Host) *cobra.Command
+
+	configFlag, stateFlag, workspaceFlag string
+}
+
+// An Option customises a host.
+type Option func(*Host)
+
+// WithOptions lets adjust change the runtime's options, after the flags and the config have set them.
+func WithOptions(adjust func(*runtime.Options)) Option {
+	return func(h *Host) { h.adjust = append(h.adjust, adjust) }
+}
+
+// WithCommand adds a command beside the standard ones.
+func WithCommand(build func(*Host) *cobra.Command) Option {
+	return func(h *Host) { h.commands = append(h.commands, build) }
+}
+
+// Main runs the command line of the process, and exits.
+func Main(reg runtime.Registry, opts ...Option) {
+	root := &cobra.Command{Use: filepath.Base(os.Args[0]), Short: "Run and inspect hooks", SilenceErrors: true, SilenceUsage: true}
+	Mount(root, reg, opts...)
+	err := root.ExecuteContext(context.Background())
+	if _, said := errors.AsType[exitStatus](err); err != nil && !said {
+		fmt.Fprintf(os.Stderr, "%s: %v\n", root.Name(), err)
+	}
+	os.Exit(ExitCode(err))
+}
+
+// Mount adds the commands, and their flags, to parent.
+func Mount(parent *cobra.Command, reg runtime.Registry, opts ...Option) {
+	h := &Host{registry: reg, commands: []func(*Host) *cobra.Command{
+		(*Host).listCommand,
+		(*Host).triggerCommand,
+		(*Host).depsCommand,
+	}}
+	for _, opt := range opts {
+		opt(h)
+	}
+	flags := parent.PersistentFlags()
+	flags.StringVar(&h.configFlag, "config", "", "the config `file` (default: moltbot.json in the state folder)")
+	flags.StringVar(&h.stateFlag, "state-dir", "", "the state `folder` (default: $MOLTBOT_STATE_DIR, $CLAWDBOT_STATE_DIR or ~/.clawdbot)")
+	flags.StringVar(&h.workspaceFlag, "workspace", "", "the workspace `folder` (default: the config's agents.defaults.workspace, or workspace in the state folder)")
+	for _, build := range h.commands {
+		parent.AddCommand(build(h))
+	}
+}
+
+// An exitStatus ends a command that has already printed its result.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
+
+// ExitCode returns the exit status for the error of a mounted command.
+func ExitCode(err error) int {
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	if err != nil {
+		return 1
+	}
+	return 0
+}
+
+// StateDir returns the state folder, as an absolute path.
+func (h *Host) StateDir() (string, error) {
+	if h.stateFlag != "" {
+		return filepath.Abs(h.stateFlag)
+	}
+	return runtime.DefaultStateDir()
+}
+
+// ConfigPath returns the config's file, which may not exist.
+func (h *Host) ConfigPath() (string, error) {
+	if h.configFlag != "" {
+		return h.configFlag, nil
+	}
+	state, err := h.StateDir()
+	return filepath.Join(state, "moltbot.json"), err
+}
+
+// options reads the config, and returns what the runtime is started with.
+func (h *Host) options(cmd *cobra.Command) (opts runtime.Options, err error) {
+	state, err := h.StateDir()
+	if err != nil {
+		return opts, err
+	}
+	path, err := h.ConfigPath()
+	if err != nil {
+		return opts, err
+	}
+	cfg, err := config.Load(path)
+	if err != nil && (h.configFlag != "" || !errors.Is(err, fs.ErrNotExist)) {
+		return opts, err
+	}
+	opts = runtime.Options{
+		Config: cfg, StateDir: state, Workspace: h.workspaceFlag, FallbackWorkspace: filepath.Join(state, "workspace"),
+		BinDirs: depsBinDirs(state), Timeout: defaultTimeout, HoldLoops: true, Logger: slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)),
+	}
+	for _, adjust := range h.adjust {
+		adjust(&opts)
+	}
+	return opts, nil
+}
+
+// inspect returns the status of the hooks, with no side effect.
+func (h *Host) inspect(cmd *cobra.Command) (runtime.Status, error) {
+	opts, err := h.options(cmd)
+	if err != nil {
+		return runtime.Status{}, err
+	}
+	return runtime.Inspect(cmd.Context(), h.registry, opts)
+}
+
+// inspectHook returns the status of the hook with that name or hookKey.
+func (h *Host) inspectHook(cmd *cobra.Command, name string) (runtime.HookStatus, error) {
+	status, err := h.inspect(cmd)
+	if err != nil {
+		return runtime.HookStatus{}, err
+	}
+	var names []string
+	for _, s := range status.Hooks {
+		if s.Name == name || s.Key() == name {
+			return s, nil
+		}
+		names = append(names, s.Name)
+	}
+	return runtime.HookStatus{}, fmt.Errorf("no hook is named %q%s", name, suggest.Closest(name, names))
+}
