@@ -4,5 +4,3 @@ go 1.26.0
 
 // The benchmarks measure the checkout that they stand in.
 replace github.com/hookgen/hookgen => ../
-
-require github.com/hookgen/hookgen v0.0.0

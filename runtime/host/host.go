@@ -28,6 +28,7 @@ type Host struct {
 	registry runtime.Registry
 	adjust   []func(*runtime.Options)
 	commands []func(*Host) *cobra.Command
+	services []Service
 
 	configFlag, stateFlag, workspaceFlag string
 }
@@ -43,6 +44,16 @@ func WithOptions(adjust func(*runtime.Options)) Option {
 // WithCommand adds a command beside the standard ones.
 func WithCommand(build func(*Host) *cobra.Command) Option {
 	return func(h *Host) { h.commands = append(h.commands, build) }
+}
+
+// A Service runs beside serve, from just after gateway:start until ctx ends, and serve waits for it to return.
+// reload loads the hooks again under the last good config and returns when that is done; serve logs its error too.
+// If the service returns an error, serve logs it and goes on.
+type Service func(ctx context.Context, reload func() error) error
+
+// WithService adds a service to serve.
+func WithService(service Service) Option {
+	return func(h *Host) { h.services = append(h.services, service) }
 }
 
 // Main runs the command line of the process, and exits.
