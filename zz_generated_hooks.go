@@ -10,6 +10,7 @@ import (
 	"github.com/hookgen/hookgen/runtime/event"
 
 	commandlogger "github.com/hookgen/hookgen/hooks/bundled/command-logger"
+	legacyconfig "github.com/hookgen/hookgen/hooks/bundled/legacy-config"
 	gitcontext "github.com/hookgen/hookgen/hooks/managed/git-context"
 )
 
@@ -36,6 +37,17 @@ func Hooks(t *event.Topics) runtime.Registry {
 						&t.CommandNew, &t.CommandReset, &t.CommandStatus,
 						&t.CommandHelp, &t.CommandStop, &t.CommandOther),
 				},
+			},
+			{
+				Name:        "legacy-config",
+				Description: "Read an old config as if its keys were in their present places",
+				Emoji:       "🧳",
+				Origin:      runtime.Bundled,
+				Package:     "github.com/hookgen/hookgen/hooks/bundled/legacy-config",
+				Dir:         "hooks/bundled/legacy-config",
+				File:        "handler.go",
+				Events:      []string{"legacy:config"},
+				Code:        runtime.Code{runtime.Func("Handle", legacyconfig.Handle, &t.LegacyConfig)},
 			},
 			{
 				Name:        "desktop-notify",
