@@ -27,6 +27,8 @@ type Folder struct {
 	Script   string   // the script handler, or ""
 	HasGoMod bool
 	subdirs  []string
+
+	hasPackageJSON bool
 }
 
 // IsHook reports whether the folder has a HOOK.md by exactly that name.
@@ -47,6 +49,8 @@ func Read(dir string) (Folder, error) {
 			f.Manifest = name
 		case name == "go.mod":
 			f.HasGoMod = true
+		case name == packageJSON:
+			f.hasPackageJSON = true
 		case rank >= 0 && (f.Script == "" || rank < slices.Index(scripts, f.Script)):
 			f.Script = name
 		case strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go") && name[0] != '.' && name[0] != '_':
@@ -72,8 +76,9 @@ func resemblesManifest(name string) bool {
 	return false
 }
 
-// Scan returns the folders in root and, for each that is no hook and so may be a pack, those in it and in its hooks/.
-// Folders that are no hooks are returned too. A missing root holds nothing.
+// Scan returns the folders in root, those that its package.json lists and, for each that is no hook and so may be a pack,
+// its Packed ones. Folders that are no hooks are returned too. A missing root holds nothing.
+// If the error holds a [ListError], all the other folders are returned beside it.
 func Scan(root string) ([]Folder, error) {
 	top, err := Read(root)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -83,18 +88,29 @@ func Scan(root string) ([]Folder, error) {
 		return nil, err
 	}
 	folders, err := top.children()
-	for _, f := range folders {
-		if err == nil && !f.IsHook() {
-			var packed []Folder
-			packed, err = f.Packed()
-			folders = append(folders, packed...)
-		}
+	if err != nil {
+		return nil, err
 	}
-	return folders, err
+	listed, badLists := top.listed()
+	for _, f := range folders {
+		if f.IsHook() {
+			continue
+		}
+		packed, err := f.Packed()
+		if _, ok := errors.AsType[*ListError](err); err != nil && !ok {
+			return nil, err
+		}
+		folders, badLists = append(folders, packed...), errors.Join(badLists, err)
+	}
+	return appendNew(folders, listed), badLists
 }
 
-// Packed returns the folders that would be f's hooks if it is a pack: those in it, and those in its hooks/.
+// Packed returns the folders that would be f's hooks if it is a pack: those that its package.json lists or,
+// without a list, those in it and in its hooks/.
 func (f Folder) Packed() ([]Folder, error) {
+	if listed, err := f.listed(); listed != nil || err != nil {
+		return listed, err
+	}
 	folders, err := f.children()
 	at := slices.IndexFunc(folders, func(c Folder) bool { return filepath.Base(c.Dir) == "hooks" && !c.IsHook() })
 	if err != nil || at < 0 {

@@ -1,0 +1,258 @@
+package pack
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// The most that one copy may hold.
+const (
+	maxBytes   = 256 << 20
+	maxEntries = 20_000
+)
+
+// An extractor writes untrusted entries under one folder. It makes no links: a link becomes a copy of what it points to.
+type extractor struct {
+	ctx     context.Context
+	dir     string
+	bytes   int64
+	entries int
+	links   []link
+}
+
+// A link's name and target are both relative to the extractor's folder.
+type link struct{ name, target string }
+
+// admit counts an entry, and returns its clean name; "" if it is litter that no copy wants.
+func (x *extractor) admit(name string) (string, error) {
+	if x.entries++; x.entries > maxEntries {
+		return "", fmt.Errorf("it holds more than %d files and folders", maxEntries)
+	}
+	clean := path.Clean(strings.ReplaceAll(name, `\`, "/"))
+	if !filepath.IsLocal(clean) || strings.Contains(clean, ":/") || strings.ContainsFunc(clean, unicode.IsControl) {
+		return "", fmt.Errorf("the path %q is not a plain one inside the pack", name)
+	}
+	if slices.ContainsFunc(strings.Split(clean, "/"), isLitter) {
+		clean = ""
+	}
+	return clean, x.ctx.Err()
+}
+
+// isLitter reports whether a name is git's or a file manager's. A copied .git could make git run the pack's commands.
+func isLitter(name string) bool {
+	return strings.EqualFold(name, ".git") || name == "__MACOSX" || name == ".DS_Store" || strings.HasPrefix(name, "._")
+}
+
+// add takes one entry. For a symbolic link, content is its target.
+func (x *extractor) add(name string, mode fs.FileMode, content io.Reader) error {
+	name, err := x.admit(name)
+	switch {
+	case err != nil || name == "" || mode.IsDir():
+		return err
+	case mode.IsRegular():
+		return x.write(name, mode, content)
+	case mode&fs.ModeSymlink == 0:
+		return fmt.Errorf("%s is not a file, a folder or a link", name)
+	}
+	target, err := io.ReadAll(io.LimitReader(content, 4096))
+	if err != nil {
+		return err
+	}
+	return x.link(name, path.Dir(name), string(target))
+}
+
+func (x *extractor) link(name, base, target string) error {
+	slashed := strings.ReplaceAll(target, `\`, "/")
+	resolved := path.Join(base, slashed)
+	if path.IsAbs(slashed) || !filepath.IsLocal(resolved) || strings.Contains(slashed, ":/") {
+		return fmt.Errorf("the link %s points to %q, outside the pack", name, target)
+	}
+	if resolved == "." || strings.HasPrefix(name+"/", resolved+"/") {
+		return fmt.Errorf("the link %s points to a folder that holds it", name)
+	}
+	x.links = append(x.links, link{name, resolved})
+	return nil
+}
+
+func (x *extractor) write(name string, mode fs.FileMode, content io.Reader) error {
+	to := filepath.Join(x.dir, name)
+	if err := os.MkdirAll(filepath.Dir(to), 0o755); err != nil {
+		return err
+	}
+	f, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o644|mode&0o111)
+	if err != nil {
+		return err
+	}
+	n, err := io.Copy(f, io.LimitReader(content, maxBytes-x.bytes+1))
+	if x.bytes += n; x.bytes > maxBytes {
+		err = errTooBig
+	}
+	return errors.Join(err, f.Close())
+}
+
+var errTooBig = errors.New("it holds more than 256 MiB")
+
+// resolveLinks copies the target of each link, once the links that this target needs are copied.
+func (x *extractor) resolveLinks() error {
+	slices.SortFunc(x.links, func(a, b link) int { return strings.Compare(a.name, b.name) })
+	names := make([]string, len(x.links))
+	for i, l := range x.links {
+		names[i] = l.name
+	}
+	const waiting, copying, copied = 0, 1, 2
+	state := make([]int, len(names))
+	var resolve func(i int) error
+	resolve = func(i int) (err error) {
+		l := x.links[i]
+		if state[i] == copied {
+			return nil
+		} else if state[i] != waiting {
+			return fmt.Errorf("the link %s leads back to itself", l.name)
+		}
+		state[i] = copying
+		for above := l.target; above != "." && err == nil; above = path.Dir(above) {
+			if j, found := slices.BinarySearch(names, above); found {
+				err = resolve(j)
+			}
+		}
+		for j, _ := slices.BinarySearch(names, l.target+"/"); err == nil && j < len(names) && strings.HasPrefix(names[j], l.target+"/"); j++ {
+			err = resolve(j)
+		}
+		if err != nil {
+			return err
+		}
+		state[i] = copied
+		if err = x.tree(filepath.Join(x.dir, l.target), l.name); errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("the link %s points to %q, which is not in the pack", l.name, l.target)
+		}
+		return err
+	}
+	for i := range names {
+		if err := resolve(i); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// tree adds the file or folder at from, under the name as.
+func (x *extractor) tree(from, as string) error {
+	return filepath.WalkDir(from, func(at string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		name := path.Join(as, filepath.ToSlash(at[len(from):]))
+		if entry.IsDir() && at != from && (isLitter(entry.Name()) || entry.Name() == nodeModules || entry.Name() == workDir) {
+			return fs.SkipDir
+		}
+		info, err := entry.Info()
+		switch {
+		case err != nil:
+			return err
+		case info.Mode()&fs.ModeSymlink != 0:
+			target, err := os.Readlink(at)
+			if err != nil {
+				return err
+			}
+			return x.add(name, info.Mode(), strings.NewReader(target))
+		case !info.Mode().IsRegular():
+			return x.add(name, info.Mode(), nil)
+		}
+		f, err := os.Open(at)
+		if err != nil {
+			return err
+		}
+		return errors.Join(x.add(name, info.Mode(), f), f.Close())
+	})
+}
+
+func (x *extractor) archive(file string) error {
+	if archiveSuffix(file) == ".zip" {
+		return x.zip(file)
+	}
+	f, err := os.Open(file)
+	if err != nil {
+		return err
+	}
+	defer f.Close() //nolint:errcheck // it is only read
+	if archiveSuffix(file) == ".tar" {
+		return x.tar(f)
+	}
+	unzipped, err := gzip.NewReader(f)
+	if err != nil {
+		return fmt.Errorf("this is not a gzip file: %w", err)
+	}
+	if err := x.tar(unzipped); err != nil {
+		return err
+	}
+	_, err = io.Copy(io.Discard, io.LimitReader(unzipped, maxBytes)) // the checksum is at the end
+	return err
+}
+
+func (x *extractor) tar(r io.Reader) error {
+	var declared int64 // also of entries that are skipped, which take as long to read
+	for archive := tar.NewReader(r); ; {
+		h, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if declared += h.Size; h.Size > maxBytes || declared > maxBytes {
+			return errTooBig
+		}
+		switch h.Typeflag {
+		case tar.TypeXGlobalHeader:
+			_, err = x.admit(".")
+		case tar.TypeSymlink:
+			err = x.add(h.Name, fs.ModeSymlink, strings.NewReader(h.Linkname))
+		case tar.TypeLink:
+			var name string
+			if name, err = x.admit(h.Name); err == nil && name != "" {
+				err = x.link(name, ".", h.Linkname)
+			}
+		default:
+			err = x.add(h.Name, h.FileInfo().Mode(), archive)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (x *extractor) zip(file string) error {
+	archive, err := zip.OpenReader(file)
+	if err != nil {
+		return err
+	}
+	defer archive.Close() //nolint:errcheck // it is only read
+	for _, f := range archive.File {
+		if f.UncompressedSize64 > maxBytes {
+			return errTooBig
+		}
+		content, err := f.Open()
+		if err != nil {
+			return err
+		}
+		mode := f.Mode()
+		if strings.HasSuffix(f.Name, `\`) { // a folder, as PowerShell writes it
+			mode = fs.ModeDir
+		}
+		if err := errors.Join(x.add(f.Name, mode, content), content.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
