@@ -90,26 +90,36 @@ func (q *queue) reserve(ctx context.Context) (slotted bool, err error) {
 	}
 }
 
+// work runs jobs until there are none. If a handler calls runtime.Goexit, another goroutine takes over.
 func (q *queue) work() {
-	for {
-		q.mu.Lock()
-		jobs := q.jobs
-		q.jobs, q.working = nil, len(jobs) > 0
-		q.mu.Unlock()
-		if len(jobs) == 0 {
-			return
+	idle := false
+	defer func() {
+		if !idle {
+			go q.work()
 		}
-		for i := range jobs {
-			j := &jobs[i]
-			if j.slotted {
-				<-q.slots
-			}
-			j.runSteps()
-			j.instance.leave()
-			*j = job{}
-			q.all.done()
-		}
+	}()
+	for !idle {
+		idle = !q.runNext()
 	}
+}
+
+func (q *queue) runNext() bool {
+	q.mu.Lock()
+	if q.working = len(q.jobs) > 0; !q.working {
+		q.mu.Unlock()
+		return false
+	}
+	j := q.jobs[0]
+	q.jobs[0], q.jobs = job{}, q.jobs[1:]
+	q.mu.Unlock()
+
+	defer q.all.done()
+	defer j.instance.leave()
+	if j.slotted {
+		<-q.slots
+	}
+	j.runSteps()
+	return true
 }
 
 // A tracker counts work in progress. Unlike a sync.WaitGroup it can be waited for with a deadline, while work is still added.

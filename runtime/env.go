@@ -32,18 +32,29 @@ type Health struct {
 
 // A scope is one hook's view of the host. It remembers what the hook read, so a reload can tell if that changed.
 type scope struct {
-	opts *Options
-	env  map[string]string
+	opts     *Options
+	compiled []*Hook
+	env      map[string]string
 
-	mu       sync.Mutex
-	cfg      Config
-	reads    map[string]any
-	health   Health
-	warnings []string
+	mu        sync.Mutex
+	cfg       Config
+	reads     map[string]any
+	variables map[string]string
+	health    Health
+	warnings  []string
 }
 
 // Getenv returns a variable from the env of the hook's entry, else from the host's environment.
-func (e Env) Getenv(name string) string { return getenv(e.scope.opts, e.scope.env, name) }
+func (e Env) Getenv(name string) string {
+	s := e.scope
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.variables == nil {
+		s.variables = map[string]string{}
+	}
+	s.variables[name] = getenv(s.opts, s.env, name)
+	return s.variables[name]
+}
 
 func getenv(opts *Options, own map[string]string, name string) string {
 	if value, ok := own[name]; ok {
@@ -66,7 +77,7 @@ func (e Env) Environ() []string {
 
 // LookPath finds a program where requires.bins does.
 func (e Env) LookPath(name string) (string, error) {
-	if path := lookPath(e.scope.opts, e.Getenv("PATH"), name); path != "" {
+	if path := lookPath(e.scope.opts, getenv(e.scope.opts, e.scope.env, "PATH"), name); path != "" {
 		return path, nil
 	}
 	return "", fmt.Errorf("%s: %w", name, exec.ErrNotFound)
@@ -105,6 +116,15 @@ func (e Env) Config(path string, into any) error {
 	return decode(path, value, into)
 }
 
+// Compiled returns the registry's hooks, so that a Source can keep clear of their names and config entries.
+func (e Env) Compiled() []Hook {
+	hooks := make([]Hook, len(e.scope.compiled))
+	for i, h := range e.scope.compiled {
+		hooks[i] = *h
+	}
+	return hooks
+}
+
 // Report replaces the hook's health in status.
 func (e Env) Report(h Health) {
 	h.Details = maps.Clone(h.Details)
@@ -133,6 +153,16 @@ func (s *scope) readsMatch(cfg Config) bool {
 		}
 	}
 	return true
+}
+
+// appendRead appends every string that the hook has read.
+func (s *scope) appendRead(values []string) []string {
+	if s == nil {
+		return values
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return appendStrings(slices.AppendSeq(values, maps.Values(s.variables)), s.reads)
 }
 
 func (s *scope) follow(cfg Config) {

@@ -32,6 +32,7 @@ type loaded struct {
 	routes   []route
 	unknown  []string // complaints about event names
 	warnings []string
+	scope    *scope // nil unless it has a constructor
 	instance *instance
 }
 
@@ -172,7 +173,7 @@ func (p *pass) reportStrayEntries() {
 func (p *pass) newEnv(own map[string]string) Env {
 	return Env{
 		Logger: p.opts.Logger, StateDir: p.opts.StateDir, Workspace: p.workspace,
-		scope: &scope{opts: p.opts, env: own, cfg: p.cfg},
+		scope: &scope{opts: p.opts, compiled: p.rt.hooks, env: own, cfg: p.cfg},
 	}
 }
 
@@ -196,11 +197,12 @@ func (ld *load) prepare(ctx context.Context, l *loaded, start bool) {
 	name := l.hook.Name
 	if at := slices.IndexFunc(ld.live[name], l.canKeep); at >= 0 {
 		l.instance = ld.live[name][at]
+		l.scope = l.instance.env.scope
 		return
 	}
 
 	env := l.pass.newEnv(l.entry.env)
-	env.Logger = env.Logger.With("hook", name)
+	env.Logger, l.scope = env.Logger.With("hook", name), env.scope
 	if err := validate(settings, env); err != nil {
 		l.problem("has bad settings: "+redact(err, l.secrets).Error(), "correct them in the config")
 		return

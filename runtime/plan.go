@@ -111,6 +111,9 @@ type subscribers struct {
 	phase phase
 	hooks []*step
 	code  []*step
+
+	// relays are pooled by topic, so that a timer never crosses from one testing/synctest bubble to another.
+	relays sync.Pool
 }
 
 func (s *subscribers) runtime() *Runtime {

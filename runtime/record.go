@@ -32,7 +32,7 @@ func (s *step) fail(key string, err error) Failure { return s.record.fail(key, e
 func (r *record) fail(key string, err error, secrets func() []string) Failure {
 	f := Failure{Hook: r.name, Key: key, Err: redact(err, secrets)}
 	attrs := []any{"hook", f.Hook, "key", key, "error", f.Err}
-	if p, ok := errors.AsType[*panicError](err); ok {
+	if p, ok := errors.AsType[*panicError](f.Err); ok {
 		f.Stack = p.stack
 		attrs = append(attrs, "stack", f.Stack)
 	}
@@ -84,7 +84,7 @@ type redactedError struct {
 func (e *redactedError) Error() string { return e.text }
 func (e *redactedError) Unwrap() error { return e.err }
 
-// secrets returns what the hook was handed from the environment and the config: its variables, settings and required values.
+// secrets returns what the hook was handed from the environment and the config: what it requires, its entry, and what it has read.
 func (l *loaded) secrets() []string {
 	var values []string
 	for _, value := range l.entry.env {
@@ -96,7 +96,7 @@ func (l *loaded) secrets() []string {
 	for _, path := range l.hook.Requires.Config {
 		values = appendStrings(values, l.pass.cfg.Lookup(path))
 	}
-	return appendStrings(values, l.entry.settings)
+	return appendStrings(l.scope.appendRead(values), l.entry.settings)
 }
 
 func appendStrings(values []string, value any) []string {

@@ -2,8 +2,8 @@ package runtime
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -20,13 +20,12 @@ type relay struct {
 	timer  *time.Timer
 }
 
-// relays holds no state of any runtime, only timers and channels that are costly to make.
-var relays = sync.Pool{New: func() any {
-	return &relay{done: make(chan struct{}, 1), timer: time.NewTimer(time.Hour)}
-}}
-
 func (d *dispatch) runTimed() {
-	r := relays.Get().(*relay)
+	relays := &d.port.subscribers().relays
+	r, _ := relays.Get().(*relay)
+	if r == nil {
+		r = &relay{done: make(chan struct{}, 1), timer: time.NewTimer(time.Hour)}
+	}
 	r.dispatch = *d
 	// No call can be due sooner than this after it starts, so the worker never has to touch the timer.
 	shortest := d.shortest
@@ -64,21 +63,47 @@ func (r *relay) abandon(c *timedCall) {
 	go r.work()
 }
 
+var errGoexit = errors.New("ended its goroutine with runtime.Goexit")
+
 func (r *relay) work() {
+	var inCall *timedCall
+	defer func() {
+		if inCall != nil && r.reclaim(inCall) {
+			inCall.finish()
+			r.settle(inCall, Verdict{}, errGoexit)
+			go r.work()
+		}
+	}()
 	for r.pending() && r.steps[r.next].timed() {
-		timeout := r.steps[r.next].timeout
-		s := r.admit(r.steps[r.next])
-		r.next++
-		if s != nil && !r.call(s, timeout) {
+		c, scratch := r.prepare()
+		if c == nil {
+			continue
+		}
+		inCall = c
+		r.active.Store(c)
+		v, err := c.step.invoke(c, scratch)
+		if inCall = nil; !r.reclaim(c) {
 			return
 		}
+		// A handler that watches its context can return at the deadline just before the emitter notices.
+		if watched := c.finish(); watched && time.Since(c.started) >= c.timeout {
+			v, err = Verdict{}, c.overdue()
+		} else if !c.step.guard {
+			takeBack(r.e, scratch)
+		}
+		r.settle(c, v, err)
 	}
 	r.done <- struct{}{}
 }
 
-// call runs s on a copy of the event. It reports false if the call was abandoned, and r is no longer this worker's.
-func (r *relay) call(s *step, timeout time.Duration) bool {
-	var scratch Any
+// prepare admits the next step, and copies the event for it. The call is nil if there is none to make.
+func (r *relay) prepare() (c *timedCall, scratch Any) {
+	planned := r.steps[r.next]
+	r.next++
+	s := r.admit(planned)
+	if s == nil {
+		return nil, nil
+	}
 	var err error
 	if n := s.record.abandoned.Load(); n >= maxAbandoned {
 		err = fmt.Errorf("%w: not called, because %d earlier calls still hang", ErrTimeout, n)
@@ -88,24 +113,18 @@ func (r *relay) call(s *step, timeout time.Duration) bool {
 	if err != nil {
 		s.instance.leave()
 		_ = r.conclude(s, Verdict{}, err) // it is in the outcome
+		return nil, nil
+	}
+	return &timedCall{parent: r.begin(s), step: s, timeout: planned.timeout, started: time.Now()}, scratch
+}
+
+// reclaim ends a call. It reports false if the call was abandoned, and r is no longer this worker's.
+func (r *relay) reclaim(c *timedCall) bool {
+	if r.active.CompareAndSwap(c, nil) {
 		return true
 	}
-
-	c := &timedCall{parent: r.begin(s), step: s, timeout: timeout, started: time.Now()}
-	r.active.Store(c)
-	v, err := s.invoke(c, scratch)
-	if !r.active.CompareAndSwap(c, nil) {
-		s.record.abandoned.Add(-1)
-		return false
-	}
-	// A handler that watches its context can return at the deadline just before the emitter notices.
-	if watched := c.finish(); watched && time.Since(c.started) >= timeout {
-		v, err = Verdict{}, c.overdue()
-	} else if !s.guard {
-		takeBack(r.e, scratch)
-	}
-	r.settle(c, v, err)
-	return true
+	c.step.record.abandoned.Add(-1)
+	return false
 }
 
 func (r *relay) settle(c *timedCall, v Verdict, err error) {

@@ -1,0 +1,89 @@
+package runtime_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/hookgen/hookgen/runtime"
+	"github.com/hookgen/hookgen/runtime/event"
+)
+
+func TestBackgroundKeepsOrderAndLosesNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHost(t)
+		var got journal
+		h.start(inBackground(h.onCommand("a", func(ctx context.Context, e *event.Command) error {
+			time.Sleep(time.Millisecond)
+			e.Reply("discarded")
+			got.add(e.SenderID)
+			return ctx.Err()
+		})))
+		var want []string
+		e, began := &event.Command{}, time.Now()
+		ctx, cancel := context.WithCancel(t.Context())
+		for i := range 1000 {
+			e.SenderID = strconv.Itoa(i)
+			want = append(want, e.SenderID)
+			must(t, h.CommandNew.Emit(ctx, e).Err())
+			if i%100 == 0 {
+				h.reload(nil)
+			}
+		}
+		equal(t, time.Since(began), (1000-257)*time.Millisecond) // 256 wait, and one is running
+		cancel()
+		must(t, h.rt.Close(ctx)) // as after a signal
+		equal(t, got.take(), want)
+		equal(t, e.Messages, nil)
+		equal(t, h.rt.Status().Hooks[0].Failures, 0)
+	})
+}
+
+func TestAFullQueueSaysSo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHost(t)
+		release := make(chan struct{})
+		defer close(release)
+		h.start(inBackground(h.onCommand("a", func(context.Context, *event.Command) error { <-release; return nil })))
+		for range 257 {
+			h.command()
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		contains(t, fmt.Sprint(h.CommandNew.Emit(ctx, &event.Command{}).Err()), "queue is full")
+
+		ctx, cancel = context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		err := h.rt.Close(ctx)
+		contains(t, fmt.Sprint(err), "background events (257 left)")
+		equal(t, errors.Is(err, context.DeadlineExceeded), true)
+	})
+}
+
+func TestBackgroundHooksMayFloodEachOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHost(t)
+		var calls atomic.Int32
+		flood := func(name string, on *runtime.Topic[*event.Command], to ...*runtime.Topic[*event.Command]) runtime.Hook {
+			return runtime.Hook{Name: name, Background: true, Code: runtime.Code{runtime.Func("Handle", func(ctx context.Context, e *event.Command) error {
+				calls.Add(1)
+				time.Sleep(time.Millisecond)
+				for i := 0; e.SenderID == "seed" && i < 1000; i++ {
+					must(t, to[i%len(to)].Emit(ctx, &event.Command{}).Err())
+				}
+				return nil
+			}, on)}}
+		}
+		h.start(flood("a", &h.CommandNew, &h.CommandStop), flood("b", &h.CommandStop, &h.CommandNew), flood("self", &h.CommandHelp, &h.CommandHelp))
+		for _, action := range []string{"new", "stop", "help"} {
+			h.EmitCommand(t.Context(), action, &event.Command{SenderID: "seed"})
+		}
+		must(t, h.rt.Close(t.Context()))
+		equal(t, calls.Load(), 3003)
+	})
+}

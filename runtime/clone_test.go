@@ -1,0 +1,106 @@
+package runtime
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"reflect"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+type node struct {
+	Next *node
+	Data []int
+}
+
+type service struct {
+	sync.Mutex
+	Name string
+}
+
+type labels map[string]any
+
+type hidden struct{ Promoted []string }
+
+type rich struct {
+	Header
+	hidden
+	Labels  labels
+	Typed   map[string][]*node
+	Array   [1]*node
+	When    *time.Time
+	Buffer  *bytes.Buffer
+	Service *service
+	Err     error
+}
+
+func newRich() *rich {
+	return &rich{
+		Header: Header{Messages: append(make([]string, 0, 4), "m"), Context: map[string]any{"l": []any{map[string]any{"k": 1}}, "s": []string{"a"}, "n": node{Data: []int{1}}}},
+		hidden: hidden{[]string{"p"}}, Labels: labels{"l": labels{"k": 1}},
+		Typed: map[string][]*node{"k": {{Data: []int{1}}}}, Array: [1]*node{{}}, When: new(time.Time),
+	}
+}
+
+func TestACopySharesNoData(t *testing.T) {
+	original := newRich()
+	c := deepCopy(original)
+	if diff := cmp.Diff(original, c, cmp.AllowUnexported(rich{})); diff != "" {
+		t.Fatal(diff)
+	}
+	c.Reply("more")
+	c.Context["l"].([]any)[0].(map[string]any)["k"] = 2
+	c.Context["s"].([]string)[0] = "b"
+	c.Context["n"].(node).Data[0] = 2
+	c.Promoted[0], c.Labels["l"].(labels)["k"], c.Typed["k"][0].Data[0], c.Array[0].Next, *c.When = "q", 2, 2, &node{}, time.Now()
+	if diff := cmp.Diff(newRich(), original, cmp.AllowUnexported(rich{})); diff != "" || original.Messages[:2][1] != "" {
+		t.Errorf("the original changed: %s", diff)
+	}
+}
+
+func TestACopySharesHandles(t *testing.T) {
+	original := &rich{Buffer: new(bytes.Buffer), Service: &service{}, Err: io.EOF}
+	if c := deepCopy(original); c.Buffer != original.Buffer || c.Service != original.Service || c.Err != io.EOF { //nolint:errorlint // identity is the point
+		t.Errorf("got %+v", c)
+	}
+}
+
+func TestACopyKeepsCycles(t *testing.T) {
+	ring, object, list := &node{}, map[string]any{}, []any{nil, nil}
+	ring.Next, object["a"], object["b"], list[0], list[1] = ring, object, object, list, list
+	c := deepCopy(&rich{Array: [1]*node{ring}, Labels: labels{"object": object, "list": list}})
+	address := func(v any) uintptr { return reflect.ValueOf(v).Pointer() }
+	if got := c.Array[0]; got == ring || got.Next != got {
+		t.Error("the ring was not copied as a ring")
+	}
+	if got := c.Labels["object"].(map[string]any); address(got) == address(object) || address(got["b"]) != address(got) {
+		t.Error("the map was not copied as a cycle")
+	}
+	if got := c.Labels["list"].([]any); address(got) == address(list) || address(got[1]) != address(got) {
+		t.Error("the list was not copied as a cycle")
+	}
+}
+
+type private struct {
+	Header
+	notes map[string]bool
+}
+
+func (p *private) Clone() *private { return &private{notes: map[string]bool{"cloned": true}} }
+
+func TestAPayloadsOwnCloneIsUsed(t *testing.T) {
+	var gate Gate[*private]
+	gate.Guard(func(_ context.Context, e *private) (Verdict, error) {
+		if e.notes["cloned"] && e.SessionKey == "s" {
+			return Allow(), nil
+		}
+		return Deny("not the clone, or no header"), nil
+	})
+	if out := gate.Emit(t.Context(), &private{Header: Header{SessionKey: "s"}}); out.Denied {
+		t.Error(out.Reason)
+	}
+}

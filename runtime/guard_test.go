@@ -1,0 +1,98 @@
+package runtime_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/hookgen/hookgen/runtime"
+	"github.com/hookgen/hookgen/runtime/event"
+)
+
+func allow(context.Context, *event.ToolCall) (event.Verdict, error) { return event.Allow(), nil }
+
+func TestGuardsJudgeWhatWillHappen(t *testing.T) {
+	h := newHost(t)
+	var seen journal
+	judge := func(v event.Verdict) func(context.Context, *event.ToolCall) (event.Verdict, error) {
+		return func(_ context.Context, e *event.ToolCall) (event.Verdict, error) {
+			seen.add(e.Params["cmd"].(string))
+			e.Params["cmd"] = "from a guard"
+			return v, nil
+		}
+	}
+	h.start(
+		with(h.guard("a", judge(event.Allow())), func(h *runtime.Hook) { h.Priority = 100 }),
+		h.guard("b", judge(event.Deny("no"))),
+		h.guard("c", judge(event.Allow())),
+	)
+	h.AgentToolCall.On(func(_ context.Context, e *event.ToolCall) error {
+		e.Params["cmd"] = "rewritten"
+		return nil
+	})
+	call := &event.ToolCall{Params: map[string]any{"cmd": "ls"}}
+	equal(t, h.AgentToolCall.Emit(t.Context(), call), runtime.Outcome{Denied: true, Reason: "no", Hook: "b"})
+	equal(t, seen.take(), []string{"rewritten", "rewritten"})
+	equal(t, call.Params["cmd"], "rewritten")
+}
+
+func TestGuardsFailClosed(t *testing.T) {
+	type verdict = func(context.Context, *event.ToolCall) (event.Verdict, error)
+	for name, tt := range map[string]struct {
+		fn     verdict
+		change func(*runtime.Hook)
+		entry  string
+		want   string // the reason; empty if it is allowed
+	}{
+		"zero verdict": {fn: func(context.Context, *event.ToolCall) (v event.Verdict, err error) { return }, want: "denied by g"},
+		"error":        {fn: func(context.Context, *event.ToolCall) (event.Verdict, error) { return event.Allow(), errors.New("db") }, want: "guard g failed: db"},
+		"panic":        {fn: func(context.Context, *event.ToolCall) (event.Verdict, error) { panic("oops") }, want: "panic: oops"},
+		"late allow": {want: "timed out after 15s; fix it or raise its timeout", fn: func(ctx context.Context, _ *event.ToolCall) (event.Verdict, error) {
+			<-ctx.Done()
+			return event.Allow(), nil
+		}},
+		"missing program": {change: func(h *runtime.Hook) { h.Requires.Bins = []string{"opa"} }, want: "needs the program opa; install it"},
+		"failed constructor": {want: "could not be constructed: no policy", change: func(h *runtime.Hook) {
+			h.Code = append(h.Code, runtime.New(func(context.Context, runtime.Env, struct{}) (any, error) { return nil, errors.New("no policy") }))
+		}},
+		"mistyped switch": {change: func(h *runtime.Hook) { h.Disabled = true }, entry: `enabled: "true"`, want: "g.enabled must be true or false"},
+		"disabled":        {change: func(h *runtime.Hook) { h.Requires.Bins = []string{"opa"} }, entry: "enabled: false"},
+		"for another OS":  {change: func(h *runtime.Hook) { h.OS, h.Requires.Bins = []string{"plan9"}, []string{"opa"} }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				h := newHost(t)
+				g := h.guard("g", allow)
+				if tt.fn != nil {
+					g = h.guard("g", tt.fn)
+				} else {
+					tt.change(&g)
+				}
+				h.opts.Config, h.opts.Timeout = entries(`{g: {`+tt.entry+`}}`), 30*time.Second
+				h.start(g)
+				out := h.AgentToolCall.Emit(t.Context(), &event.ToolCall{})
+				equal(t, out.Denied, tt.want != "")
+				contains(t, out.Reason, tt.want)
+			})
+		})
+	}
+}
+
+func TestGatesDenyUnlessRunning(t *testing.T) {
+	h := newHost(t)
+	var duringStart runtime.Outcome
+	h.start(runtime.Hook{Name: "early", Code: runtime.Code{runtime.New(func(ctx context.Context, _ runtime.Env, _ struct{}) (any, error) {
+		duringStart = h.AgentToolCall.Emit(ctx, &event.ToolCall{})
+		return nil, nil
+	})}})
+	contains(t, duringStart.Reason, "not started")
+	equal(t, h.AgentToolCall.Emit(t.Context(), &event.ToolCall{}).Denied, false)
+	must(t, h.rt.Close(t.Context()))
+	equal(t, h.AgentToolCall.Active(), true)
+	equal(t, h.AgentToolCall.Emit(t.Context(), &event.ToolCall{}), runtime.Outcome{Denied: true, Reason: runtime.ErrClosed.Error()})
+
+	h.start(h.guard("g", allow))
+	equal(t, h.AgentToolCall.Emit(t.Context(), &event.ToolCall{}).Denied, false)
+}
