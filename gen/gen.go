@@ -36,21 +36,24 @@ type Result struct {
 	Hooks []Hook
 	// Topics are the host's events, if their struct could be read.
 	Topics []Topic
+	// TopicsPackage and TopicsName name that struct.
+	TopicsPackage, TopicsName string
 }
 
 // A Hook is one entry of the registry. Its Code is empty.
 type Hook struct {
 	runtime.Hook
-	Folder   string // as an absolute path
-	Manual   string // the Markdown of HOOK.md
-	Handlers []Handler
+	Folder string // as an absolute path
+	Manual string // the Markdown of HOOK.md
+	// SettingsFile declares the type SettingsType, which New takes. Both are empty if it takes none, or a map.
+	SettingsFile, SettingsType string
 }
 
-// A Handler is a function or method of a hook, with the keys that reach it.
-type Handler struct {
-	Name  string
-	Guard bool
-	Keys  []string
+// A Subscriber is a hook's place on one event.
+type Subscriber struct {
+	Hook    int    // index into Result.Hooks
+	Handler string // the function or method
+	Guard   bool
 }
 
 // A Topic is one of the host's events.
@@ -62,6 +65,8 @@ type Topic struct {
 	Field string
 	// PayloadPackage and PayloadName name the struct that its events point to.
 	PayloadPackage, PayloadName string
+	// Order is the order in which the hooks run, unless the config changes a priority.
+	Order []Subscriber
 }
 
 // Generate validates the hooks of the project in dir and renders its registry. It writes nothing.
@@ -108,26 +113,12 @@ func (p *project) generate(ctx context.Context, res *Result) error {
 	if topics == nil {
 		return nil
 	}
-	res.Topics = topics.summary()
+	res.Topics, res.TopicsPackage, res.TopicsName = topics.summary(), p.config.topicsPackage, p.config.topicsName
 	p.check(l, topics, hooks)
 	if p.diags.HasErrors() {
 		return nil
 	}
-	for _, h := range hooks {
-		res.Hooks = append(res.Hooks, h.summary())
-	}
+	p.summarise(res, topics, hooks)
 	res.Files, err = p.plan(topics, hooks).render()
 	return err
-}
-
-func (h *hook) summary() Hook {
-	s := Hook{Hook: h.meta, Folder: h.folder.Dir, Manual: h.manifest.Body}
-	for _, hd := range h.wiring.handlers {
-		handler := Handler{Name: hd.name, Guard: hd.guard}
-		for _, t := range hd.topics {
-			handler.Keys = append(handler.Keys, t.Key)
-		}
-		s.Handlers = append(s.Handlers, handler)
-	}
-	return s
 }

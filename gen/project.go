@@ -83,7 +83,7 @@ func (p *project) readOutputPackage() error {
 			names = append(names, name)
 		}
 	}
-	files := parallel.Map(names, func(name string) *goFile { return p.parseFile(p.dir, name) })
+	files := parallel.Map(names, func(name string) *goFile { return p.parseFileAs(p.dir, name, parser.ParseComments) })
 	tools := ""
 	for _, f := range files {
 		switch {

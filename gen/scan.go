@@ -2,6 +2,7 @@ package gen
 
 import (
 	"cmp"
+	"go/ast"
 	"os"
 	"path"
 	"path/filepath"
@@ -132,12 +133,20 @@ func (p *project) scanPlugins(l *loader, local []*hook) (plugins []*hook, err er
 		}
 		switch {
 		case f.Manifest != "":
-			plugins = append(plugins, &hook{folder: f, origin: runtime.Plugin, dir: path, path: path, module: found.module})
+			plugins = append(plugins, &hook{folder: f, origin: pinOrigin(spec), dir: path, path: path, module: found.module})
 		case found.name != "main": // tools.go is also where projects pin their programs
 			p.diags.Warnf(p.pos(spec.Path.Pos()), "not-a-hook", "%s has no %s, so it is not a hook: import each hook's own package", path, hookdir.Manifest)
 		}
 	}
 	return plugins, nil
+}
+
+// pinOrigin lets a pin count as bundled, as those of hookgen build do, so that a plugin can override it.
+func pinOrigin(spec *ast.ImportSpec) runtime.Origin {
+	if spec.Comment != nil && spec.Comment.List[0].Text == "//hookgen:bundled" {
+		return runtime.Bundled
+	}
+	return runtime.Plugin
 }
 
 // listed reports whether a list in hookgen.yaml names h: by its name, its folder's name, or a pattern of its path or one above it.

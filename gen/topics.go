@@ -5,7 +5,6 @@ import (
 	"go/types"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/hookgen/hookgen/internal/keys"
 )
@@ -165,16 +164,4 @@ func typeName(typ types.Type) *types.TypeName {
 		return declared.Obj()
 	}
 	return nil
-}
-
-func (t *topics) summary() []Topic {
-	list := make([]Topic, len(t.list))
-	for i, topic := range t.list {
-		payload := typeName(pointee(topic.payload))
-		list[i] = Topic{
-			Key: topic.Key, Aliases: topic.Aliases, Gate: topic.gate, Field: strings.Join(topic.field, "."),
-			PayloadPackage: payload.Pkg().Path(), PayloadName: payload.Name(),
-		}
-	}
-	return list
 }

@@ -92,7 +92,7 @@ func (d *dispatch) admit(s *step) *step {
 
 func (p *plan) successor(old *step) *step {
 	for _, s := range p.steps {
-		if s.record == old.record && s.guard == old.guard {
+		if s.record == old.record && s.Guard == old.Guard {
 			return s
 		}
 	}
@@ -146,7 +146,7 @@ func (d *dispatch) conclude(s *step, v Verdict, err error) error {
 		d.out.Failures = append(d.out.Failures, f)
 		err = f.Err
 	}
-	if !s.guard || err == nil && v.allowed {
+	if !s.Guard || err == nil && v.allowed {
 		return err
 	}
 	name := s.record.name

@@ -283,14 +283,14 @@ func (p *pass) steps() [][]*step {
 
 func (l *loaded) step(r route) *step {
 	s := &step{
-		record: l.record, secrets: l.secrets, origin: l.hook.Origin, priority: l.priority(),
-		family: r.family, guard: r.binding.guard,
+		record: l.record, secrets: l.secrets,
+		Place: keys.Place{Guard: r.binding.guard, Priority: l.priority(), Family: r.family, Origin: int(l.hook.Origin), Name: l.hook.Name},
 	}
 	if !l.eligible() {
 		s.refusal = "guard " + l.hook.Name + " cannot run: " + joinProblems(l.problems)
 		return s
 	}
-	s.timeout, s.background = l.timeout(s.guard), l.hook.Background
+	s.timeout, s.background = l.timeout(s.Guard), l.hook.Background
 	var value any
 	if l.instance != nil {
 		value = l.instance.value

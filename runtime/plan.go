@@ -1,7 +1,6 @@
 package runtime
 
 import (
-	"cmp"
 	"log/slog"
 	"reflect"
 	goruntime "runtime"
@@ -9,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/hookgen/hookgen/internal/keys"
 )
 
 // guardTimeout bounds a guard that sets no timeout of its own.
@@ -17,48 +18,23 @@ const guardTimeout = 15 * time.Second
 // A step is one subscriber's place on one topic. It never changes once it is published.
 type step struct {
 	handler
+	keys.Place
 	record     *record
 	instance   *instance // nil unless its calls are counted
 	secrets    func() []string
-	origin     Origin
-	priority   int
 	timeout    time.Duration
-	family     bool
-	guard      bool
 	background bool
 	refusal    string // set on a guard that should run and cannot
 }
 
 // inCode orders after every Origin.
-const inCode = Workspace + 1
+const inCode = int(Workspace) + 1
 
 // codeStep makes the step of a handler registered in code, named after its function.
 func codeStep(fn any, h handler) *step {
 	name := goruntime.FuncForPC(reflect.ValueOf(fn).Pointer()).Name()
 	name = strings.TrimSuffix(name[strings.LastIndexByte(name, '/')+1:], "-fm")
-	return &step{handler: h, record: &record{name: name}, origin: inCode}
-}
-
-// compareSteps is the order rule. Steps registered in code tie, and so keep their order.
-func compareSteps(a, b *step) int {
-	switch {
-	case a.guard != b.guard:
-		return trueFirst(b.guard)
-	case a.priority != b.priority:
-		return cmp.Compare(b.priority, a.priority)
-	case a.family != b.family:
-		return trueFirst(a.family)
-	case a.origin != b.origin || a.origin == inCode:
-		return cmp.Compare(a.origin, b.origin)
-	}
-	return strings.Compare(a.record.name, b.record.name)
-}
-
-func trueFirst(first bool) int {
-	if first {
-		return -1
-	}
-	return 1
+	return &step{handler: h, record: &record{name: name}, Place: keys.Place{Origin: inCode}}
 }
 
 // A plan is all that a dispatch on one topic needs, merged ahead of time.
@@ -90,7 +66,7 @@ func (p *plan) isPlain() bool {
 		return false
 	}
 	return !slices.ContainsFunc(p.steps, func(s *step) bool {
-		return s.timeout > 0 || s.background || s.guard || s.instance != nil
+		return s.timeout > 0 || s.background || s.Guard || s.instance != nil
 	})
 }
 
@@ -157,7 +133,7 @@ func newPlan(p port, t *topic, hooks, code []*step) *plan {
 			next.key = t.Name
 		}
 	}
-	slices.SortStableFunc(next.steps, compareSteps)
+	slices.SortStableFunc(next.steps, func(a, b *step) int { return a.Compare(b.Place) })
 	for _, s := range next.steps {
 		if s.timeout > 0 && (next.shortest == 0 || s.timeout < next.shortest) {
 			next.shortest = s.timeout

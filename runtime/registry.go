@@ -83,7 +83,7 @@ const (
 )
 
 func (o Origin) String() string {
-	return [...]string{"bundled", "plugin", "managed", "workspace", "code"}[o]
+	return [...]string{"bundled", "plugin", "managed", "workspace"}[o]
 }
 
 // A Source finds hooks at run time. It is asked at every load, and cannot replace a compiled-in hook.

@@ -38,9 +38,7 @@ func (l *loaded) route(t *table) {
 				l.problem(b.export+" is bound to a topic that the registry's topics do not hold", "run go generate and build again")
 				continue
 			}
-			l.addRoute(topic, b, slices.ContainsFunc(l.hook.Events, func(name string) bool {
-				return slices.Contains(t.names.Resolve(name), keys.Match{Topic: topic, Family: true})
-			}))
+			l.addRoute(topic, b, t.names.ByFamily(l.hook.Events, topic))
 		}
 		for _, name := range b.keys {
 			l.routeByName(t, b, name)

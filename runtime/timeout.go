@@ -88,7 +88,7 @@ func (r *relay) work() {
 		// A handler that watches its context can return at the deadline just before the emitter notices.
 		if watched := c.finish(); watched && time.Since(c.started) >= c.timeout {
 			v, err = Verdict{}, c.overdue()
-		} else if !c.step.guard {
+		} else if !c.step.Guard {
 			takeBack(r.e, scratch)
 		}
 		r.settle(c, v, err)

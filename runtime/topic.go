@@ -104,7 +104,7 @@ func (g *Gate[E]) On(fn func(context.Context, E) error) (off func()) { return g.
 // Like any guard it judges a copy of the event, and has 15 seconds.
 func (g *Gate[E]) Guard(fn func(context.Context, E) (Verdict, error)) (off func()) {
 	s := codeStep(fn, GuardFunc("", fn).bind(nil))
-	s.guard, s.timeout = true, guardTimeout
+	s.Guard, s.timeout = true, guardTimeout
 	return subscribe(&g.topic, s)
 }
 

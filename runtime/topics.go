@@ -173,7 +173,7 @@ func On[E any](rt *Runtime, key string, fn func(context.Context, E) error) (off 
 	offs := make([]func(), len(matches))
 	for i, m := range matches {
 		s := codeStep(fn, b.bind(nil))
-		s.family = m.Family
+		s.Family = m.Family
 		offs[i] = subscribe(rt.table.topics[m.Topic].port, s)
 	}
 	return func() {

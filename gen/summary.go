@@ -1,0 +1,53 @@
+package gen
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/hookgen/hookgen/internal/keys"
+)
+
+func (t *topics) summary() []Topic {
+	list := make([]Topic, len(t.list))
+	for i, topic := range t.list {
+		payload := typeName(pointee(topic.payload))
+		list[i] = Topic{
+			Key: topic.Key, Aliases: topic.Aliases, Gate: topic.gate, Field: strings.Join(topic.field, "."),
+			PayloadPackage: payload.Pkg().Path(), PayloadName: payload.Name(),
+		}
+	}
+	return list
+}
+
+// summarise adds the hooks to res, and each event's order.
+func (p *project) summarise(res *Result, t *topics, hooks []*hook) {
+	type placed struct {
+		keys.Place
+		Subscriber
+	}
+	byTopic := make([][]placed, len(t.list))
+	res.Hooks = make([]Hook, len(hooks))
+	for i, h := range hooks {
+		s := &res.Hooks[i]
+		s.Hook, s.Folder, s.Manual = h.meta, h.folder.Dir, h.manifest.Body
+		if c := h.wiring.constructor; c != nil && c.settings != nil {
+			if obj := typeName(cmp.Or(pointee(c.settings), c.settings)); obj != nil {
+				s.SettingsFile, s.SettingsType = p.fset.File(obj.Pos()).Name(), obj.Name()
+			}
+		}
+		for _, hd := range h.wiring.handlers {
+			for _, topic := range hd.topics {
+				at := slices.Index(t.list, topic)
+				place := keys.Place{Guard: hd.guard, Priority: s.Priority, Family: t.table.ByFamily(s.Events, at), Origin: int(s.Origin), Name: s.Name}
+				byTopic[at] = append(byTopic[at], placed{place, Subscriber{i, hd.name, hd.guard}})
+			}
+		}
+	}
+	for at, list := range byTopic {
+		slices.SortFunc(list, func(a, b placed) int { return a.Compare(b.Place) })
+		for _, s := range list {
+			res.Topics[at].Order = append(res.Topics[at].Order, s.Subscriber)
+		}
+	}
+}
