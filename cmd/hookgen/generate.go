@@ -43,7 +43,7 @@ func registryCommand(name, short string, finish func(*gen.Result) (string, error
 				return err
 			}
 		}
-		if err := res.Diagnostics.Sorted().Print(cmd.OutOrStdout(), cmd.ErrOrStderr(), format); err != nil {
+		if err := res.Diagnostics.Sorted().PrintWithSource(cmd.OutOrStdout(), cmd.ErrOrStderr(), format, res.Dir); err != nil {
 			return err
 		}
 		if n := res.Diagnostics.Count(diag.Error); n > 0 {

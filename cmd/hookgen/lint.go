@@ -1,25 +1,56 @@
 package main
 
 import (
+	"errors"
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"github.com/hookgen/hookgen/internal/diag"
-	"github.com/hookgen/hookgen/internal/manifest"
+	"github.com/hookgen/hookgen/internal/lint"
 )
 
 func lintCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "lint FILE...", Short: "Check HOOK.md files alone, with no Go needed", Args: cobra.MinimumNArgs(1),
-		RunE: func(cmd *cobra.Command, paths []string) error {
-			var all diag.List
-			for _, path := range paths {
-				_, diags := manifest.Read(path, path)
-				all = append(all, diags...)
-			}
-			if err := all.Print(cmd.OutOrStdout(), cmd.ErrOrStderr(), diag.Text); err != nil || !all.HasErrors() {
-				return err
-			}
-			return errFindings
-		},
+	format, strict := diag.Text, false
+	cmd := &cobra.Command{
+		Use:   "lint PATH...",
+		Short: "Check HOOK.md files or folders alone, with no Go needed",
+		Long: `Check each file, and each HOOK.md at any depth under each folder.
+It needs no Go code or toolchain, so it suits TypeScript hooks too.
+An event outside the standard list is a warning, since a host may declare it.`,
+		Example: "  hookgen lint .\n  hookgen lint --strict --format github hooks/",
 	}
+	cmd.Flags().Var(&format, "format", "how to print the findings; json also describes each hook")
+	cmd.Flags().BoolVar(&strict, "strict", false, "fail on warnings too")
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		if len(paths) == 0 {
+			return errors.New(`name the files or folders to check, as in "hookgen lint ."`)
+		}
+		report, err := lint.Check(paths, format == diag.JSON)
+		if err != nil {
+			return err
+		}
+		if format == diag.JSON {
+			err = diag.WriteJSON(cmd.OutOrStdout(), report)
+		} else {
+			err = report.Diagnostics.PrintWithSource(cmd.OutOrStdout(), cmd.ErrOrStderr(), format, "")
+		}
+		if err != nil {
+			return err
+		}
+		errs, warnings := report.Diagnostics.Count(diag.Error), report.Diagnostics.Count(diag.Warning)
+		summary := fmt.Sprintf("hookgen: %s checked; %s, %s", count(report.Files, "file"), count(errs, "error"), count(warnings, "warning"))
+		switch {
+		case errs > 0:
+			cmd.PrintErrln(summary)
+			return errFindings
+		case strict && warnings > 0:
+			cmd.PrintErrln(summary + "; --strict fails on warnings")
+			return errFindings
+		case format != diag.JSON:
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), summary)
+		}
+		return err
+	}
+	return cmd
 }

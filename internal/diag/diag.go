@@ -1,4 +1,4 @@
-// Package diag holds findings as values, and prints them. It imports only the standard library.
+// Package diag holds findings as values, and prints them. Of this module it imports only textfile.
 package diag
 
 import (
@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// A Pos is a place in a file. Line and Column count from 1.
+// A Pos is a place in a file. Line and Column count from 1; Column in characters, but in a Go file in bytes, as Go's tools do.
 type Pos struct {
 	Path   string `json:"path"`
 	Line   int    `json:"line"`
@@ -36,12 +36,8 @@ type Diagnostic struct {
 	Message  string   `json:"message"`
 }
 
-func (d Diagnostic) String() string {
-	if d.Severity == Warning {
-		return fmt.Sprintf("%v: warning: %s", d.Pos, d.Message)
-	}
-	return fmt.Sprintf("%v: %s", d.Pos, d.Message)
-}
+// String returns the finding as one line that is safe to print.
+func (d Diagnostic) String() string { return d.headline(palette{}) }
 
 // A List collects findings.
 type List []Diagnostic

@@ -1,6 +1,7 @@
 package diag
 
 import (
+	"bufio"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -32,27 +33,58 @@ func (f *Format) Set(s string) error {
 	return fmt.Errorf("want one of %s", f.Type())
 }
 
-var (
-	githubData     = strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
-	githubProperty = strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
-)
-
-// Print writes the findings: text to stderr, and what a program reads to stdout.
+// Print writes the findings: text to stderr, one line each, and what a program reads to stdout.
 func (l List) Print(stdout, stderr io.Writer, format Format) error {
-	if format == JSON {
-		return json.NewEncoder(stdout).Encode(map[string]List{"diagnostics": append(List{}, l...)})
+	return l.print(stdout, stderr, format, nil)
+}
+
+// PrintWithSource is Print with the source line and a caret under each finding in text. Relative paths start at dir.
+func (l List) PrintWithSource(stdout, stderr io.Writer, format Format, dir string) error {
+	return l.print(stdout, stderr, format, &source{dir: dir})
+}
+
+func (l List) print(stdout, stderr io.Writer, format Format, src *source) error {
+	switch format {
+	case JSON:
+		return WriteJSON(stdout, map[string]List{"diagnostics": append(List{}, l...)})
+	case GitHub:
+		return l.annotate(stdout)
 	}
-	var b strings.Builder
-	w := stderr
+	colours, w := paletteFor(stderr), bufio.NewWriter(stderr)
 	for _, d := range l {
-		if format == GitHub {
-			w = stdout
-			fmt.Fprintf(&b, "::%s file=%s,line=%d,col=%d,title=%s::%s\n",
-				d.Severity, githubProperty.Replace(d.Path), d.Line, d.Column, d.Code, githubData.Replace(d.Message))
-		} else {
-			fmt.Fprintln(&b, d)
+		fmt.Fprintln(w, d.headline(colours))
+		if src != nil {
+			fmt.Fprint(w, src.excerpt(d, colours))
 		}
 	}
-	_, err := io.WriteString(w, b.String())
-	return err
+	return w.Flush()
+}
+
+// annotate writes the workflow commands of GitHub Actions.
+func (l List) annotate(stdout io.Writer) error {
+	property := strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
+	w := bufio.NewWriter(stdout)
+	for _, d := range l {
+		fmt.Fprintf(w, "::%s file=%s,line=%d,col=%d,title=%s::%s\n",
+			d.Severity, property.Replace(Escape(d.Path)), d.Line, d.Column, d.Code, strings.ReplaceAll(Escape(d.Message), "%", "%25"))
+	}
+	return w.Flush()
+}
+
+// WriteJSON writes value as one line, and also escapes the control characters that JSON would let through.
+func WriteJSON(stdout io.Writer, value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	w := bufio.NewWriter(stdout)
+	for _, r := range string(data) {
+		if IsControl(r) {
+			fmt.Fprintf(w, `\u%04x`, r)
+		} else {
+			_, _ = w.WriteRune(r) // Flush reports it
+		}
+	}
+	fmt.Fprintln(w)
+	return w.Flush()
 }

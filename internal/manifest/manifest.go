@@ -1,14 +1,28 @@
 // Package manifest is the only reader of HOOK.md. It knows nothing of Go code or of a host's events.
+//
+// A file is split at its fences (split.go); the front matter becomes one tree with positions, whether YAML or JSON5
+// (tree.go); the settings are taken from wherever they stand in it (settings.go); and the Markdown is parsed only
+// if something is wanted from it (prose.go). docs/hook-md.md describes the format.
 package manifest
 
 import (
-	"os"
+	"errors"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/hookgen/hookgen/internal/diag"
+	"github.com/hookgen/hookgen/internal/textfile"
 	"github.com/hookgen/hookgen/runtime"
+)
+
+// The limits of one file. Values and text are counted with aliases expanded.
+const (
+	maxSize   = 1 << 20
+	maxDepth  = 64
+	maxValues = 10_000
+	maxText   = 2 * maxSize
 )
 
 // A Manifest is what one HOOK.md says.
@@ -37,16 +51,26 @@ type Manifest struct {
 	items map[string][]diag.Pos
 }
 
-// Read reads the file at path, which diagnostics call display. The manifest is nil if there is no front matter
-// to read; beside errors it may be partial. Whether the events exist, or are needed, is the caller's to check.
+// Read reads the file at path, which diagnostics call display. Beside errors the manifest may be partial, and it is
+// nil if they hide its events. Whether the events exist, or are needed, is the caller's to check.
 func Read(path, display string) (*Manifest, diag.List) {
-	src, err := os.ReadFile(path)
-	if err != nil {
-		var diags diag.List
-		diags.Errorf(diag.Top(display), "unreadable", "%v", err)
-		return nil, diags
+	text, err := textfile.Read(path, maxSize)
+	if err == nil {
+		path, err = filepath.Abs(path)
 	}
-	return parse(src, display, filepath.Base(filepath.Dir(path)))
+	if err == nil {
+		return parse(text, display, filepath.Base(filepath.Dir(path)))
+	}
+	if withPath, ok := errors.AsType[*fs.PathError](err); ok {
+		err = withPath.Err
+	}
+	var diags diag.List
+	if errors.Is(err, textfile.ErrTooLarge) {
+		diags.Errorf(diag.Top(display), "too-large", "this file is larger than %d MiB, the limit: move the long text to another file", maxSize>>20)
+	} else {
+		diags.Errorf(diag.Top(display), "unreadable", "cannot read this file: %v", err)
+	}
+	return nil, diags
 }
 
 // Pos returns where a key, such as "events", stands; or the top of the file if it is absent.

@@ -1,84 +1,76 @@
 package manifest
 
 import (
-	"slices"
 	"strings"
-	"time"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/hookgen/hookgen/internal/diag"
-	"github.com/hookgen/hookgen/internal/suggest"
-	"github.com/hookgen/hookgen/runtime"
 )
 
+// A reader fills one Manifest.
 type reader struct {
 	*Manifest
 	diags diag.List
+
+	values, text int  // counted against the limits
+	refused      bool // a limit was passed
+	eventsHidden bool // an error stands where the events may be
+
+	emptyRequires bool         // a bare "requires:" was seen, whose keys may have lost their indentation
+	strays        []*yaml.Node // keys of requires that stand outside it
 }
 
-func parse(src []byte, path, folder string) (*Manifest, diag.List) {
-	r := reader{Manifest: &Manifest{Name: folder, path: path, keys: map[string]diag.Pos{}, items: map[string][]diag.Pos{}}}
-	front, body, closed := strings.Cut(string(src)+"\n", "\n---\n")
-	if !strings.HasPrefix(front, "---") || !closed {
-		r.diags.Errorf(diag.Top(path), "no-frontmatter", "no front matter: begin the file with settings between two lines of ---")
-		return nil, r.diags
+// parse reads the decoded text of a HOOK.md in the named folder.
+func parse(text, path, folder string) (*Manifest, diag.List) {
+	r := reader{Manifest: &Manifest{path: path, keys: map[string]diag.Pos{}, items: map[string][]diag.Pos{}}}
+	if !r.read(strings.TrimLeft(text, "\uFEFF"), folder) {
+		return nil, r.diags.Sorted()
 	}
-	r.Body = body
-	var doc yaml.Node
-	if err := yaml.Unmarshal([]byte(front), &doc); err != nil {
-		r.diags.Errorf(diag.Top(path), "invalid-yaml", "%v", err)
-		return nil, r.diags
-	}
-	r.settings(doc.Content[0])
-	for i, name := range r.OS {
-		if !slices.Contains(systems, runtime.GOOS(name)) {
-			r.diags.Errorf(r.ItemPos("os", i), "unknown-os", "unknown os %q%s", name, suggest.Closest(name, systems))
-		}
-	}
-	return r.Manifest, r.diags
+	return r.Manifest, r.diags.Sorted()
 }
 
-func (r *reader) pos(n *yaml.Node) diag.Pos {
-	return diag.Pos{Path: r.path, Line: n.Line, Column: n.Column}
+func (r *reader) read(text, folder string) bool {
+	front, body, ok := r.split(text)
+	if !ok {
+		return false
+	}
+	root := r.tree(front)
+	if root == nil {
+		return false
+	}
+	r.topLevel(root)
+	if r.Name == "" {
+		if r.Name = folder; strings.ContainsFunc(folder, diag.IsControl) {
+			r.diags.Errorf(diag.Top(r.path), "bad-value", "the folder's name %q has a control character, so it cannot name the hook: set name", folder)
+		}
+	}
+	r.readBody(body, strings.Count(front, "\n")+2)
+	return !r.refused && (len(r.Events) > 0 || !r.eventsHidden)
 }
 
-func (r *reader) settings(mapping *yaml.Node) {
-	var enabled *bool
-	var requires struct {
-		Bins, Env, Config []string
-		AnyBins           []string `yaml:"anyBins"`
-	}
-	var timeout time.Duration
-	fields := map[string]any{
-		"name": &r.Name, "description": &r.Description, "emoji": &r.Emoji, "homepage": &r.Homepage, "hookKey": &r.HookKey,
-		"export": &r.Export, "events": &r.Events, "os": &r.OS, "requires": &requires, "install": &r.Install,
-		"always": &r.Always, "enabled": &enabled, "enabledBy": &r.EnabledBy, "priority": &r.Priority, "timeout": &timeout,
-		"background": &r.Background, "guard": &r.Guard,
-	}
-	for i := 0; mapping.Kind == yaml.MappingNode && i < len(mapping.Content); i += 2 {
-		key, value := mapping.Content[i], mapping.Content[i+1]
-		if slices.Contains([]string{"metadata", "moltbot", "clawdbot", "openclaw"}, key.Value) {
-			r.settings(value)
-		}
-		into, known := fields[key.Value]
-		if !known {
-			continue
-		}
-		r.keys[key.Value] = r.pos(key)
-		for _, item := range value.Content {
-			r.items[key.Value] = append(r.items[key.Value], r.pos(item))
-		}
-		if value.Decode(into) != nil {
-			r.diags.Errorf(r.pos(value), "bad-value", "%s has a value of the wrong kind", key.Value)
-		}
-		switch key.Value {
-		case "enabled":
-			r.Disabled = enabled != nil && !*enabled
-		case "timeout":
-			r.Timeout = timeout
-		case "requires":
-			r.Requires = runtime.Requires{Bins: requires.Bins, AnyBins: requires.AnyBins, Env: requires.Env, Config: requires.Config}
+func (r *reader) pos(n *yaml.Node) diag.Pos { return r.at(n.Line, n.Column) }
+
+func (r *reader) at(line, column int) diag.Pos {
+	return diag.Pos{Path: r.path, Line: line, Column: column}
+}
+
+// A cursor turns rising offsets in a text into lines and columns, in one pass over it.
+type cursor struct {
+	text                 string
+	offset, line, column int // from 0
+}
+
+func (c *cursor) seek(offset int) (line, column int) {
+	for _, r := range c.text[c.offset:offset] {
+		if c.column++; r == '\n' {
+			c.line, c.column = c.line+1, 0
 		}
 	}
+	c.offset = offset
+	return c.line + 1, c.column + 1
+}
+
+func (r *reader) offset(text string, offset int) diag.Pos {
+	return r.at((&cursor{text: text}).seek(offset))
 }
