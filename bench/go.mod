@@ -4,3 +4,21 @@ go 1.26.0
 
 // The benchmarks measure the checkout that they stand in.
 replace github.com/hookgen/hookgen => ../
+
+require (
+	github.com/hookgen/hookgen v0.0.0-00010101000000-000000000000
+	github.com/pocketbase/pocketbase v0.36.8
+)
+
+require (
+	github.com/golang-jwt/jwt/v5 v5.3.1 // indirect
+	github.com/google/subcommands v1.2.0 // indirect
+	github.com/google/wire v0.7.0 // indirect
+	github.com/pmezard/go-difflib v1.0.0 // indirect
+	github.com/spf13/cast v1.10.0 // indirect
+	golang.org/x/mod v0.43.0 // indirect
+	golang.org/x/sync v0.25.0 // indirect
+	golang.org/x/tools v0.53.0 // indirect
+)
+
+tool github.com/google/wire/cmd/wire

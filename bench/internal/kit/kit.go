@@ -142,3 +142,9 @@ func Short(d time.Duration) string {
 	}
 	return d.Round(unit).String()
 }
+
+// AddPeers lets a module made by Module import the bench module and the peers, and resolves what its files import.
+func (b *Bench) AddPeers(dir string) {
+	Output(Command(dir, "go", "mod", "edit", "-require", self+"/bench@v0.0.0", "-replace", self+"/bench="+filepath.Join(b.Checkout, "bench")))
+	Output(Command(dir, "go", "list", "-mod=mod", "-deps", "-tags", "wireinject", "./..."))
+}

@@ -1,0 +1,210 @@
+// Package measure times a generated registry beside a bare loop and PocketBase's hooks, over the same functions.
+package measure
+
+import (
+	"context"
+	"fmt"
+	goruntime "runtime"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/pocketbase/pocketbase/tools/hook"
+
+	"github.com/hookgen/hookgen/bench/internal/kit"
+	"github.com/hookgen/hookgen/runtime"
+	"github.com/hookgen/hookgen/runtime/event"
+)
+
+// A Handler is the function of one generated hook.
+type Handler = func(context.Context, *event.Command) error
+
+// A loop does its work n times.
+type loop func(n int)
+
+// compare returns the nanoseconds that one turn of each loop takes.
+func compare(loops ...loop) []float64 {
+	measures := make([]func() float64, len(loops))
+	for i, l := range loops {
+		n := 1
+		for kit.Time(func() { l(n) }) < 10*time.Millisecond {
+			n *= 2
+		}
+		measures[i] = func() float64 { return float64(kit.Time(func() { l(n) })) / float64(n) }
+	}
+	return kit.Medians(21, measures...)
+}
+
+func allocations(l loop) float64 {
+	const n = 1000 // so that the loop's own set-up does not count
+	return float64(int(testing.AllocsPerRun(3, func() { l(n) }) / n))
+}
+
+func show(ns float64, l loop) string {
+	text := fmt.Sprintf("%.3g ns", ns)
+	if ns >= 999 {
+		text = kit.Short(time.Duration(ns))
+	}
+	return fmt.Sprintf("%s, %.0f allocs", text, allocations(l))
+}
+
+type suite struct {
+	ctx      context.Context
+	hooks    func(*event.Topics) runtime.Registry
+	handlers []Handler
+}
+
+// Run prints the rows for one registry. The smallest also gets those that do not depend on its size.
+func Run(hooks func(*event.Topics) runtime.Registry, handlers []Handler) {
+	s := suite{context.Background(), hooks, handlers}
+	topics := s.start(runtime.Options{}, nil)
+	ours := s.emit(topics)
+	ns := compare(ours, s.bare)
+	kit.Row(fmt.Sprintf("Dispatch to %d generated hooks", len(handlers)), show(ns[0], ours), "bare loop: "+show(ns[1], s.bare),
+		fmt.Sprintf("%.2f× the time", ns[0]/ns[1]), "at most 1.5×, no allocation", ns[0] <= 1.5*ns[1] && allocations(ours) == 0)
+	if len(handlers) == 10 {
+		s.pocketBase(topics)
+		s.allCores(ours)
+		s.nobody(topics)
+		s.features(ours)
+	}
+}
+
+func (s suite) start(opts runtime.Options, change func(*runtime.Hook)) *event.Topics {
+	topics := new(event.Topics)
+	reg := s.hooks(topics)
+	if change != nil {
+		change(&reg.Hooks[0])
+	}
+	rt := kit.Must(runtime.Start(s.ctx, reg, opts))
+	for _, h := range rt.Status().Hooks {
+		if !h.Eligible {
+			panic(h.Name + " does not run")
+		}
+	}
+	return topics
+}
+
+func (s suite) emit(topics *event.Topics) loop {
+	return func(n int) {
+		e := &event.Command{}
+		for range n {
+			topics.CommandNew.Emit(s.ctx, e)
+		}
+	}
+}
+
+func (s suite) bare(n int) {
+	e := &event.Command{}
+	for range n {
+		for _, fn := range s.handlers {
+			if err := fn(s.ctx, e); err != nil {
+				panic(err)
+			}
+		}
+	}
+}
+
+type pocketEvent struct {
+	hook.Event
+	event.Command
+}
+
+func (s suite) pocketBase(topics *event.Topics) {
+	var peer hook.Hook[*pocketEvent]
+	for _, fn := range s.handlers {
+		peer.BindFunc(func(e *pocketEvent) error {
+			if err := fn(s.ctx, &e.Command); err != nil {
+				return err
+			}
+			return e.Next()
+		})
+	}
+	row := func(work string, target float64, ours, theirs loop) {
+		ns := compare(ours, theirs)
+		kit.Row(work, show(ns[0], ours), "PocketBase: "+show(ns[1], theirs), fmt.Sprintf("%.1f× as fast", ns[1]/ns[0]), fmt.Sprint(target, "×"), ns[1] >= target*ns[0])
+	}
+	row("The same, 10 hooks", 10, s.emit(topics), func(n int) {
+		e := &pocketEvent{}
+		for range n {
+			kit.Check(peer.Trigger(e))
+		}
+	})
+	row("The same, with a fresh, time-stamped event", 3, func(n int) {
+		for range n {
+			topics.CommandNew.Emit(s.ctx, &event.Command{})
+		}
+	}, func(n int) {
+		for range n {
+			e := &pocketEvent{}
+			e.Time = time.Now()
+			kit.Check(peer.Trigger(e))
+		}
+	})
+}
+
+func (s suite) allCores(one loop) {
+	cores := goruntime.GOMAXPROCS(0)
+	onAll := func(l loop) loop {
+		return func(n int) {
+			var all sync.WaitGroup
+			for range cores {
+				all.Go(func() { l(n) })
+			}
+			all.Wait()
+		}
+	}
+	ns := compare(onAll(one), one, onAll(s.bare), s.bare)
+	gain, bareGain := float64(cores)*ns[1]/ns[0], float64(cores)*ns[3]/ns[2]
+	kit.Row(fmt.Sprintf("The same, from %d cores", cores), fmt.Sprintf("%.0f million events/s", 1e3*float64(cores)/ns[0]), fmt.Sprintf("one core: %.0f million", 1e3/ns[1]),
+		fmt.Sprintf("%.2f× (bare loop: %.2f×)", gain, bareGain), "grows with the cores", gain > 1 && gain >= 0.8*bareGain)
+}
+
+func (s suite) nobody(topics *event.Topics) {
+	pointer := new(atomic.Pointer[int])
+	ours := func(n int) {
+		for range n {
+			if topics.AgentEnd.Active() {
+				panic("someone listens")
+			}
+		}
+	}
+	ns := compare(ours, func(n int) {
+		for range n {
+			if pointer.Load() != nil {
+				panic("it is set")
+			}
+		}
+	})
+	// Under a nanosecond, where the loop stands in memory counts for more than what is in it.
+	kit.Row("`Active()` when nobody listens", show(ns[0], ours), fmt.Sprintf("atomic load: %.3g ns", ns[1]), fmt.Sprintf("%.2f× the time", ns[0]/ns[1]), "one atomic load", ns[0] < ns[1]+0.5)
+}
+
+func (s suite) features(plain loop) {
+	row := func(work string, l loop) {
+		ns := compare(l, plain)
+		kit.Row(work, show(ns[0], l), "10 plain hooks: "+show(ns[1], plain), fmt.Sprintf("%.1f× the time", ns[0]/ns[1]), "", true)
+	}
+	observer := &runtime.Observer{End: func(context.Context, runtime.Call, time.Duration, error) {}}
+	row("10 hooks with an observer", s.emit(s.start(runtime.Options{Observer: observer}, nil)))
+	row("10 hooks, one with a timeout", s.emit(s.start(runtime.Options{}, func(h *runtime.Hook) { h.Timeout = time.Minute })))
+	row("10 hooks, one in the background", s.emit(s.start(runtime.Options{}, func(h *runtime.Hook) { h.Background = true })))
+	timed := s.start(runtime.Options{Timeout: time.Minute, Count: true}, nil)
+	row("10 hooks, all timed and counted, as in `hookd serve`", s.emit(timed))
+
+	timed.AgentToolCall.Guard(func(context.Context, *event.ToolCall) (event.Verdict, error) { return event.Allow(), nil })
+	guard := func(params map[string]any) loop {
+		return func(n int) {
+			e := &event.ToolCall{ToolName: "exec", Params: params}
+			for range n {
+				if timed.AgentToolCall.Emit(s.ctx, e).Denied {
+					panic("denied")
+				}
+			}
+		}
+	}
+	row("One guard", guard(map[string]any{"command": "ls"}))
+	row("One guard, on a 1 MB string", guard(map[string]any{"content": strings.Repeat("x", 1<<20)}))
+}
