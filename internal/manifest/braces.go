@@ -2,8 +2,10 @@ package manifest
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -57,6 +59,19 @@ func readBraces(front string, colon int) *braces {
 	return b
 }
 
+// covers reports whether a line is part of a value that could not be parsed, which is taken to end at the next top-level key.
+func (b *braces) covers(front string, line int) bool {
+	first := strings.Count(front[:b.colon], "\n")
+	lines := strings.Split(front, "\n")
+	if line <= first {
+		return false
+	}
+	return !slices.ContainsFunc(lines[first+1:line], func(below string) bool {
+		initial, _ := utf8.DecodeRuneInString(strings.TrimSpace(below))
+		return indentOf(below) <= indentOf(lines[first]) && unicode.IsLetter(initial)
+	})
+}
+
 // cutFrom leaves {} in the value's place, and keeps the numbers of the lines below.
 func (b *braces) cutFrom(front string) string {
 	return front[:b.colon] + " {}" + strings.Repeat("\n", strings.Count(front[b.colon:b.end], "\n")) + front[b.end:]
@@ -92,6 +107,10 @@ func (r *reader) unquote(n *yaml.Node) *yaml.Node {
 }
 
 func (r *reader) reportJSON5(pos diag.Pos, err error) {
+	if strings.Contains(err.Error(), "nested more than") { // the parser's own limit, which is above ours
+		r.reportDepth(pos)
+		return
+	}
 	r.diags.Errorf(pos, "invalid-json5", "metadata is not valid JSON5: %v", err)
 }
 

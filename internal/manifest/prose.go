@@ -66,7 +66,8 @@ func parseDocument(body string) document {
 		}
 	}
 	// goldmark-meta looks only at the first line, so after a blank one dashes are a rule.
-	source := []byte("\n" + body)
+	// A no-break space after # is a slip that would turn the title into a paragraph.
+	source := []byte("\n" + strings.ReplaceAll(body, "\u00a0", " "))
 	return document{root: markdown().Parse(text.NewReader(source)), source: source}
 }
 

@@ -81,8 +81,9 @@ func (r *reader) requirement(name string, key, value *yaml.Node) []string {
 func (r *reader) needs(name string, key, value *yaml.Node, field *[]string) []string {
 	list, _ := r.setList("requires."+name, key, value, field)
 	for _, item := range list {
-		if isPath := strings.ContainsAny(item, `/\`); name != "config" && !isPath && strings.ContainsAny(item, " =<>$") {
-			r.diags.Warnf(r.pos(key), "odd-requirement", "%.60q is looked up as one name, exactly so, and is unlikely to be found: list bare names, with commas between them", item)
+		isPath := name == "config" || strings.ContainsAny(item, `/\`)
+		if item[0] == '-' || !isPath && strings.ContainsAny(item, " :=<>$") {
+			r.diags.Warnf(r.pos(key), "odd-requirement", "%.60q is looked up as one name, exactly so, and is unlikely to be found: list bare names, as in [a, b]", item)
 		}
 	}
 	return list

@@ -75,7 +75,7 @@ func (r *reader) metadata(key, value *yaml.Node) {
 		case branded:
 			r.diags.Warnf(r.pos(key), "unknown-brand", "the settings under %.60q are not read, because a known brand stands beside it: move there what this hook needs", name)
 		default:
-			r.diags.Warnf(r.pos(key), "unknown-brand", "%.60q is read as a fork's name for the settings, but Moltbot would skip them: write %s", name, strings.Join(brands, " or "))
+			r.diags.Warnf(r.pos(key), "unknown-brand", "%.60q is read as a fork's name for the settings, but Moltbot would skip them: write one of %s", name, strings.Join(brands, ", "))
 			r.brand(key, block)
 		}
 	}
@@ -221,6 +221,9 @@ func (r *reader) unknown(key, value *yaml.Node) {
 
 // nearestSetting knows the words that other hook systems use, which no spelling distance would find.
 func nearestSetting(key string) string {
+	if key == "metadata" {
+		return ": it belongs at the top level"
+	}
 	switch strings.ToLower(key) {
 	case "trigger", "triggers", "on", "hook", "hooks":
 		key = "events"
@@ -230,10 +233,6 @@ func nearestSetting(key string) string {
 		key = "requires"
 	case "disabled":
 		return ": to switch the hook off, write enabled: false"
-	case "metadata":
-		if key == "metadata" {
-			return ": it belongs at the top level"
-		}
 	}
 	return suggest.Closest(key, append([]string{"metadata"}, settingKeys...))
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/hookgen/hookgen/internal/diag"
 )
 
-// maxRelocated bounds the text that is parsed again to find an error's line.
-const maxRelocated = 32 << 10
+// maxRelocated bounds the marks in a text that is parsed again to find an error's line.
+const maxRelocated = 5000
 
 // A fault is a YAML syntax error at its line.
 type fault struct {
@@ -32,7 +32,7 @@ const (
 func locate(front string, err error) fault {
 	f := fault{lines: strings.SplitAfter(front, "\n")}
 	f.line, f.problem = splitError(err)
-	if len(front) <= maxRelocated {
+	if countMarks(front) <= maxRelocated {
 		upTo := func(line int) error {
 			_, err := parseYAML(strings.Join(f.lines[:line], ""))
 			return err
@@ -58,13 +58,16 @@ func splitError(err error) (line int, problem string) {
 		var number string
 		number, problem, _ = strings.Cut(rest, ": ")
 		line, _ = strconv.Atoi(number) // 0, like no line at all
+		if strings.HasPrefix(problem, "did not find expected") {
+			line++ // the parser's errors count from 0, and the scanner's from 1
+		}
 	}
 	return line, problem
 }
 
 func (r *reader) reportYAML(f fault) {
 	if strings.HasPrefix(f.problem, "exceeded max depth") {
-		r.diags.Errorf(r.at(f.line, 1), "too-complex", "values are nested more than %d deep, the limit: flatten them", maxDepth)
+		r.reportDepth(r.at(f.line, 1))
 		return
 	}
 	// A line that lacks its colon joins the next one, which takes the blame.
@@ -113,9 +116,11 @@ func explain(line, problem string) (offset int, advice string) {
 	case strings.HasPrefix(line, "<<<<<<<"):
 		return 0, "this is a merge conflict: resolve it"
 	case problem == openQuote:
-		return start, "this quote is never closed: close it"
+		return start, "this quote is not closed on its line, and takes in what follows: close it"
 	case strings.Contains(problem, "escape") || strings.Contains(problem, "hexdecimal"):
 		return max(start, strings.IndexByte(line, '\\')), `in double quotes a backslash begins an escape, and YAML lacks one used here: use single quotes, or write \\`
+	case strings.HasPrefix(line[indent:], "//") || strings.HasPrefix(line[indent:], "/*") || strings.Contains(line, " // "):
+		return strings.Index(" "+line, " /"), slashComment
 	case strings.Contains(problem, "expected ',' or"):
 		return start, problem + ": close the bracket, and put a comma between its items; quote text that is no list"
 	case problem == misplacedPair && colon >= 0 && !startsWith(`"'`):
@@ -124,13 +129,18 @@ func explain(line, problem string) (offset int, advice string) {
 		return start, fmt.Sprintf("%c has a meaning at the start of a value: %s", value[0], quoted)
 	case startsWith(`"'`) && (value[len(value)-1] != value[0] || strings.Count(value, value[:1]) > 2):
 		return start, "more text follows the closing quote: put one pair of quotes round the whole value, of a kind that is not inside it"
+	case problem == misplacedPair && !lacksSeparator(line):
+		return indent, "this line continues the value above, yet has a colon and a space: line it up with the other keys, or quote that value"
 	case lacksSeparator(line):
 		return indent, "this is not key: value, with a plain colon and a space; if the settings end above, close them there with ---"
 	}
 	return indent, fmt.Sprintf("%.100s: check the indentation here and on the line above", problem)
 }
 
-const oddSpace = "this holds a no-break, wide or invisible space, which YAML takes for a letter: retype it with plain spaces"
+const (
+	oddSpace     = "this holds a no-break, wide or invisible space, which YAML takes for a letter: retype it with plain spaces"
+	slashComment = "// and /* begin a comment only where all of metadata is JSON5, with its text in quotes: use # here"
+)
 
 // isOddSpace finds what text gains when it is copied from a web page or a word processor.
 func isOddSpace(r rune) bool {

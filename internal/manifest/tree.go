@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/hookgen/hookgen/internal/diag"
 )
 
 // tree parses the front matter into one mapping with no aliases or merge keys left in it. It is nil after an error.
@@ -31,7 +33,7 @@ func (r *reader) tree(front string) *yaml.Node {
 		// Braces that are not JSON5 may still be YAML, as in {events: [command:new]}.
 		var err error
 		if root, err = parseYAML(front); err != nil {
-			if fault := locate(front, err); braces != nil && braces.err != nil && fault.line >= r.offset(front, braces.colon).Line {
+			if fault := locate(front, err); braces != nil && braces.err != nil && braces.covers(front, fault.line) {
 				r.reportJSON5(r.offset(front, braces.start+braces.err.Offset), braces.err)
 			} else {
 				r.reportYAML(fault)
@@ -72,14 +74,19 @@ func parseYAML(text string) (*yaml.Node, error) {
 // withinReach spares the parsers a text that is sure to be refused: a megabyte of tiny values would take them a second.
 func (r *reader) withinReach(front string) bool {
 	const maxMarks = 10 * maxValues
-	marks := 0
-	for _, mark := range []string{"\n", ",", "[", "{", "- ", "? "} {
-		marks += strings.Count(front, mark)
-	}
+	marks := countMarks(front)
 	if marks > maxMarks {
 		r.diags.Errorf(r.at(1, 1), "too-complex", "the front matter has more than %d lines, commas and brackets, the limit: move the data to another file", maxMarks)
 	}
 	return marks <= maxMarks
+}
+
+// countMarks estimates the work of parsing, by counting what can begin a value.
+func countMarks(front string) (n int) {
+	for _, mark := range []string{"\n", ",", "[", "{", "- ", "? "} {
+		n += strings.Count(front, mark)
+	}
+	return n
 }
 
 // count charges one value, of so many bytes, to the limits.
@@ -98,7 +105,7 @@ func (r *reader) count(n *yaml.Node, size int) bool {
 // It returns false if the tree cannot be trusted.
 func (r *reader) settle(n *yaml.Node, depth int, inFlow bool) bool {
 	if depth > maxDepth {
-		r.diags.Errorf(r.pos(n), "too-complex", "values are nested more than %d deep, the limit, or an alias contains itself: flatten them", maxDepth)
+		r.reportDepth(r.pos(n))
 		return false
 	}
 	if !r.count(n, len(n.Value)) || !r.meansWhatItSays(n, inFlow) {
@@ -115,13 +122,17 @@ func (r *reader) settle(n *yaml.Node, depth int, inFlow bool) bool {
 	return n.Kind != yaml.MappingNode || r.settleKeys(n)
 }
 
+func (r *reader) reportDepth(pos diag.Pos) {
+	r.diags.Errorf(pos, "too-complex", "values are nested more than %d deep, the limit, or an alias contains itself: flatten them", maxDepth)
+}
+
 // meansWhatItSays catches valid YAML that hides a setting from the reader.
 func (r *reader) meansWhatItSays(n *yaml.Node, inFlow bool) bool {
 	switch spaced := " " + n.Value; {
 	case n.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.Tag, "!!"):
 		r.diags.Errorf(r.pos(n), "invalid-yaml", "YAML takes %.60q for a tag, and drops it: quote a value that begins with !", n.Tag)
 	case inFlow && isPlain(n) && (strings.Contains(spaced, " //") || strings.Contains(spaced, " /*")):
-		r.diags.Errorf(r.pos(n), "invalid-yaml", "// and /* begin a comment only where all of metadata is JSON5, with its text in quotes: use # here")
+		r.diags.Errorf(r.pos(n), "invalid-yaml", slashComment)
 	default:
 		return true
 	}

@@ -52,7 +52,11 @@ func (r *reader) prose(name string, value *yaml.Node) (string, bool) {
 	if comment := value.LineComment; isPlain(value) && len(comment) > 1 && comment[1] != ' ' && comment[1] != '#' {
 		r.diags.Warnf(r.pos(value), "cut-by-comment", "%s ends before %.60q, which YAML takes for a comment: quote the value, or put a space after the #", name, comment)
 	}
-	return strings.TrimSpace(value.Value), true
+	lines := strings.Split(strings.TrimSpace(value.Value), "\n")
+	for i, line := range lines {
+		lines[i] = strings.TrimRight(line, " \t") // which some editors strip, and others keep
+	}
+	return strings.Join(lines, "\n"), true
 }
 
 // word reads text that ends up in tables, logs and config paths.
