@@ -3,8 +3,6 @@ package runtime
 import (
 	"context"
 	"reflect"
-
-	"github.com/hookgen/hookgen/internal/keys"
 )
 
 // Code is a hook's handlers and, if it has state, its constructor.
@@ -20,19 +18,13 @@ type Binding struct {
 	keys    []string
 	bind    func(instance any) handler
 
-	constructor *constructor
+	constructor preparer
 }
 
 // A handler is a binding made callable.
 type handler struct {
 	call  func(context.Context, Any) (Verdict, error)
 	typed any // the same as a func(context.Context, E) error, which saves a plain dispatch the conversion
-}
-
-type constructor struct {
-	// settings is here, and not a function of the runtime, so that only a program with constructors links the JSON decoder.
-	settings func(path string, raw map[string]any) (value any, warnings []string, err error)
-	build    func(ctx context.Context, env Env, settings any) (any, error)
 }
 
 // Func binds the function named export.
@@ -80,32 +72,4 @@ func newBinding[E any, T field](export string, guard bool, on []T, bind func(any
 		targets[i] = t
 	}
 	return Binding{export: export, param: reflect.TypeFor[E](), guard: guard, targets: targets, bind: bind}
-}
-
-// New binds a hook's constructor. S is decoded from the hook's entry in the config.
-// If S has a method Validate() error or Validate(Env) error, every load calls it, Inspect too.
-func New[H, S any](fn func(context.Context, Env, S) (H, error)) Binding {
-	return NewOf(reflect.TypeFor[S](), func(ctx context.Context, env Env, settings any) (any, error) {
-		return fn(ctx, env, *settings.(*S))
-	})
-}
-
-// NewOf is New for a caller that learns the settings' type at run time. fn gets a pointer to them.
-func NewOf(settings reflect.Type, fn func(ctx context.Context, env Env, settings any) (any, error)) Binding {
-	return Binding{constructor: &constructor{
-		build: fn,
-		settings: func(path string, raw map[string]any) (any, []string, error) {
-			into := reflect.New(settings).Interface()
-			return into, unknownKeys(path, raw, settings, keys.RuntimeSettings), decode(path, raw, into)
-		},
-	}}
-}
-
-func (c Code) constructor() *constructor {
-	for i := range c {
-		if c[i].constructor != nil {
-			return c[i].constructor
-		}
-	}
-	return nil
 }

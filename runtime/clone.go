@@ -14,7 +14,7 @@ func cloneEvent(p port, e Any) (c Any, err error) {
 			err = panicked(r)
 		}
 	}()
-	if own, ok := p.ownClone(e); ok {
+	if own := p.ownClone(e); own != nil {
 		*own.Head() = *deepCopy(e.Head())
 		return own, nil
 	}
@@ -118,7 +118,9 @@ func (c *copier) referent(from reflect.Value, sh *shape) reflect.Value {
 			return to
 		}
 	} else if sh.object {
-		return reflect.ValueOf(c.object(from.Convert(objectType).Interface().(map[string]any)))
+		var object map[string]any
+		reflect.ValueOf(&object).Elem().Set(from)
+		return reflect.ValueOf(c.object(object))
 	}
 	switch sh.kind {
 	case reflect.Pointer:
@@ -233,7 +235,7 @@ func newShape(t reflect.Type, known map[reflect.Type]*shape) *shape {
 			sh.kind = reflect.Invalid
 		}
 	case k == reflect.Pointer && !isHandle(t.Elem()), k == reflect.Slice, k == reflect.Map, k == reflect.Array:
-		sh.object = k == reflect.Map && t.ConvertibleTo(objectType)
+		sh.object = k == reflect.Map && t.AssignableTo(objectType)
 		sh.elem = newShape(t.Elem(), known)
 	case k != reflect.Interface || t.NumMethod() > 0:
 		sh.kind = reflect.Invalid

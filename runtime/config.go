@@ -1,9 +1,8 @@
 package runtime
 
 import (
+	"encoding/json"
 	"fmt"
-	"maps"
-	"math"
 	"reflect"
 	"slices"
 	"strconv"
@@ -58,35 +57,18 @@ func asObject(value any) (map[string]any, bool) {
 	return object, true
 }
 
-// asNumber takes Go's numbers and json.Number.
-func asNumber(value any) (float64, bool) {
-	if n, ok := value.(interface{ Float64() (float64, error) }); ok {
-		f, err := n.Float64()
-		return f, err == nil
-	}
-	switch v := reflect.ValueOf(value); {
-	case v.CanInt():
-		return float64(v.Int()), true
-	case v.CanUint():
-		return float64(v.Uint()), true
-	case v.CanFloat():
-		return v.Float(), true
-	}
-	return 0, false
-}
-
 // isSet reports whether a config value is other than null, false, 0 or blank.
 func isSet(value any) bool {
 	switch v := value.(type) {
 	case nil:
 		return false
-	case bool:
-		return v
 	case string:
 		return strings.TrimSpace(v) != ""
+	case json.Number:
+		return strings.Trim(string(v), "-0.") != ""
 	}
-	n, ok := asNumber(value)
-	return !ok || n != 0
+	v := reflect.ValueOf(value)
+	return v.Kind() > reflect.Float64 || !v.IsZero() // the kinds up to Float64 are Bool and the numbers
 }
 
 // wrongType never shows the value, which may be a secret.
@@ -169,12 +151,11 @@ func readEntry(h *Hook, value any) (e entry, errs []error) {
 	if !ok {
 		return e, []error{wrongType(h.entryPath(), "an object, such as {enabled: true}")}
 	}
-	for key, value := range object {
-		if want := e.set(key, value); want != "" {
+	for _, key := range keys.Sorted(object) {
+		if want := e.set(key, object[key]); want != "" {
 			errs = append(errs, wrongType(h.entryPath()+"."+key, want))
 		}
 	}
-	slices.SortFunc(errs, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
 	return e, errs
 }
 
@@ -194,11 +175,11 @@ func (e *entry) set(key string, value any) (want string) {
 		}
 		e.enabled = &enabled
 	case key == "priority":
-		n, ok := asNumber(value)
-		if !ok || n != math.Trunc(n) || math.Abs(n) > math.MaxInt32 {
+		n, err := strconv.Atoi(plainText(value))
+		if _, quoted := value.(string); quoted || err != nil {
 			return "a whole number"
 		}
-		e.priority = new(int(n))
+		e.priority = &n
 	case key == "timeout":
 		d, err := time.ParseDuration(fmt.Sprint(value))
 		if err != nil || d <= 0 {
@@ -217,16 +198,22 @@ func (e *entry) setEnv(value any) (want string) {
 		return "an object of strings"
 	}
 	e.env = make(map[string]string, len(object))
-	for _, name := range slices.Sorted(maps.Keys(object)) {
-		switch v := object[name].(type) {
+	for _, name := range keys.Sorted(object) {
+		switch object[name].(type) {
 		case nil:
-		case float64:
-			e.env[name] = strconv.FormatFloat(v, 'f', -1, 64)
 		case map[string]any, Config, []any:
 			return "an object of strings, and " + name + " is not a string"
 		default:
-			e.env[name] = fmt.Sprint(v)
+			e.env[name] = plainText(object[name])
 		}
 	}
 	return ""
+}
+
+// plainText spells a value as it was typed: a large number has no exponent.
+func plainText(value any) string {
+	if f, ok := value.(float64); ok {
+		return strconv.FormatFloat(f, 'f', -1, 64)
+	}
+	return fmt.Sprint(value)
 }

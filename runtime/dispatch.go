@@ -39,6 +39,14 @@ func (p *plan) dispatch(ctx context.Context, e Any) Outcome {
 	return d.out
 }
 
+// resume reports the failure of a plain dispatch at one step, and runs those after it.
+func (p *plan) resume(ctx context.Context, e Any, at int, err error) Failures {
+	d := dispatch{plan: p, ctx: ctx, e: e, name: e.Head().Key, next: at + 1}
+	d.out.Failures = Failures{p.steps[at].fail(d.name, err)}
+	d.runSteps()
+	return d.out.Failures
+}
+
 func (p *plan) refuse(key string) Outcome {
 	if p.topic.Gate {
 		return Outcome{Denied: true, Reason: p.stopped.Error()}
@@ -74,7 +82,7 @@ func (s *step) timed() bool { return s.timeout > 0 && !s.background }
 // A reload may have closed s since the dispatch began; then its successor takes the call.
 func (d *dispatch) admit(s *step) *step {
 	for !s.instance.enter() {
-		now := d.port.current()
+		now := d.port.plan.Load()
 		if now == nil || now.stopped != nil {
 			_ = d.conclude(s, Verdict{}, ErrClosed) // it is in the outcome
 			return nil

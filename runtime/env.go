@@ -10,6 +10,8 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+
+	"github.com/hookgen/hookgen/internal/keys"
 )
 
 // Env is what a constructor gets of its host. It stays valid for the life of the hook, and is safe for concurrent use.
@@ -69,7 +71,7 @@ func (e Env) Environ() []string {
 	if environ == nil {
 		environ = os.Environ()
 	}
-	for _, name := range slices.Sorted(maps.Keys(e.scope.env)) {
+	for _, name := range keys.Sorted(e.scope.env) {
 		environ = append(environ, name+"="+e.scope.env[name])
 	}
 	return environ

@@ -34,40 +34,6 @@ type instance struct {
 	crashed atomic.Pointer[Problem]
 }
 
-// construct calls the constructor. Its context has ctx's values, and lasts as long as the instance.
-func construct(ctx context.Context, l *loaded, c *constructor, env Env, settings any) (*instance, error) {
-	in := &instance{env: env, owner: l, idle: make(chan struct{}), ended: make(chan struct{})}
-	in.calls.Store(1)
-	in.life, in.stopLife = context.WithCancel(context.WithoutCancel(ctx))
-
-	built := make(chan error, 1)
-	go func() {
-		built <- protect(func() (err error) {
-			in.value, err = c.build(in.life, env, settings)
-			return err
-		})
-	}()
-	limit := max(patience, l.timeout(false))
-	timer := time.NewTimer(limit)
-	defer timer.Stop()
-	select {
-	case err := <-built:
-		if err != nil {
-			in.stopLife()
-			return nil, err
-		}
-		return in, nil
-	case <-timer.C:
-		in.stopLife()
-		go func() {
-			if <-built == nil {
-				_ = in.close(context.WithoutCancel(ctx)) // reported by close
-			}
-		}()
-		return nil, fmt.Errorf("%w after %v", ErrTimeout, limit)
-	}
-}
-
 func (in *instance) enter() bool {
 	if in == nil {
 		return true

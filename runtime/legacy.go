@@ -25,15 +25,23 @@ func (ld *load) migrate(ctx context.Context, cfg, subject Config) (*LegacyConfig
 	if err != nil {
 		return nil, nil, err
 	}
-	p.decide(slices.DeleteFunc(slices.Clone(ld.rt.hooks), func(h *Hook) bool { return !p.mayHandle(h, t) }))
-	p.hooks = slices.DeleteFunc(p.hooks, func(l *loaded) bool {
-		return !slices.ContainsFunc(l.routes, func(r route) bool { return r.topic == at })
-	})
-	for _, l := range p.hooks {
-		ld.prepare(ctx, l, true)
+	var candidates []*Hook
+	for _, h := range ld.rt.hooks {
+		if p.mayHandle(h, t) {
+			candidates = append(candidates, h)
+		}
+	}
+	p.decide(candidates)
+	decided := p.hooks
+	p.hooks = nil
+	for _, l := range decided {
+		if slices.ContainsFunc(l.routes, func(r route) bool { return r.topic == at }) {
+			p.hooks = append(p.hooks, l)
+			ld.prepare(ctx, l, true)
+		}
 	}
 
-	subs := t.port.subscribers()
+	subs := t.port.channel
 	subs.mu.Lock()
 	plan := newPlan(t.port, t, p.steps()[at], subs.code)
 	subs.mu.Unlock()
@@ -47,7 +55,7 @@ func (ld *load) migrate(ctx context.Context, cfg, subject Config) (*LegacyConfig
 func (p *pass) mayHandle(h *Hook, t *topic) bool {
 	return slices.ContainsFunc(h.Code, func(b Binding) bool {
 		return b.constructor == nil && b.accepts(t) == nil &&
-			(len(b.keys)+len(p.section.handlers) > 0 || slices.ContainsFunc(b.targets, func(f field) bool { return f.port() == t.port }))
+			(len(b.keys)+len(p.section.handlers) > 0 || slices.ContainsFunc(b.targets, func(f field) bool { return f.port().channel == t.port.channel }))
 	})
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"time"
 
@@ -19,6 +18,7 @@ type pass struct {
 	hooks      []*loaded
 	warnings   []string
 	migrations []string
+	logged     map[string]bool // only the next load reads it
 }
 
 // A loaded is one hook in a pass.
@@ -161,7 +161,7 @@ func (p *pass) reportStrayEntries() {
 		known[i] = l.hook.Key()
 		delete(stray, known[i])
 	}
-	for i, key := range slices.Sorted(maps.Keys(stray)) {
+	for i, key := range keys.Sorted(stray) {
 		hint := ""
 		if i < 20 { // a suggestion costs a look at every hook
 			hint = suggest.Closest(key, known)
@@ -179,55 +179,11 @@ func (p *pass) newEnv(own map[string]string) Env {
 
 // prepare reads a hook's settings and, if start is set and it is eligible, gives it an instance.
 func (ld *load) prepare(ctx context.Context, l *loaded, start bool) {
-	c := l.hook.Code.constructor()
-	if c == nil {
-		if l.entry.settings != nil && len(l.hook.Code) > 0 {
-			l.warnings = append(l.warnings, unknownAmong(l.hook.entryPath(), l.entry.settings, keys.RuntimeSettings)...)
-		}
-		return
+	if c := l.hook.Code.constructor(); c != nil {
+		c.prepare(ctx, ld, l, start)
+	} else if l.entry.settings != nil && len(l.hook.Code) > 0 {
+		l.warnings = append(l.warnings, unknownAmong(l.hook.entryPath(), l.entry.settings, keys.RuntimeSettings)...)
 	}
-	settings, warnings, err := c.settings(l.hook.entryPath(), l.entry.settings)
-	l.warnings = append(l.warnings, warnings...)
-	if err != nil {
-		l.problem(err.Error(), "correct it in the config")
-	}
-	if !l.eligible() {
-		return
-	}
-	name := l.hook.Name
-	if at := slices.IndexFunc(ld.live[name], l.canKeep); at >= 0 {
-		l.instance = ld.live[name][at]
-		l.scope = l.instance.env.scope
-		return
-	}
-
-	env := l.pass.newEnv(l.entry.env)
-	env.Logger, l.scope = env.Logger.With("hook", name), env.scope
-	if err := validate(settings, env); err != nil {
-		l.problem("has bad settings: "+redact(err, l.secrets).Error(), "correct them in the config")
-		return
-	}
-	if !start {
-		_, warnings = env.scope.report()
-		l.warnings = append(l.warnings, warnings...)
-		return
-	}
-	if l.instance, err = construct(ctx, l, c, env, settings); err != nil {
-		l.problem("could not be constructed: "+redact(err, l.secrets).Error(), "fix the cause, or disable it")
-		return
-	}
-	ld.live[name] = append(ld.live[name], l.instance)
-}
-
-// canKeep reports whether constructing the hook anew would give it just what in was given.
-func (l *loaded) canKeep(in *instance) bool {
-	was := in.owner
-	return in.crashed.Load() == nil &&
-		was.hook.Revision == l.hook.Revision && was.hook.Dir == l.hook.Dir && was.hook.Background == l.hook.Background &&
-		in.env.Workspace == l.pass.workspace &&
-		maps.Equal(was.entry.env, l.entry.env) &&
-		reflect.DeepEqual(was.entry.settings, l.entry.settings) &&
-		in.env.scope.readsMatch(l.pass.cfg)
 }
 
 // unused returns the instances that p, which may be nil, does not hold.

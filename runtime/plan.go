@@ -1,12 +1,14 @@
 package runtime
 
 import (
+	"context"
 	"log/slog"
 	"reflect"
 	goruntime "runtime"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hookgen/hookgen/internal/keys"
@@ -40,6 +42,7 @@ func codeStep(fn any, h handler) *step {
 // A plan is all that a dispatch on one topic needs, merged ahead of time.
 type plan struct {
 	key      string // empty on an open topic, whose events bring their own
+	plain    any    // the steps as a []func(context.Context, E) error, if none needs more than a call
 	steps    []*step
 	port     port
 	topic    *topic // nil until a runtime owns the topic
@@ -62,7 +65,7 @@ func (p *plan) stamp(h *Header) {
 
 // isPlain reports whether a dispatch is nothing but calls.
 func (p *plan) isPlain() bool {
-	if p.stopped != nil || p.opts.Observer != nil || p.opts.Count || p.opts.Sink != nil {
+	if p.opts.Observer != nil || p.opts.Count || p.opts.Sink != nil {
 		return false
 	}
 	return !slices.ContainsFunc(p.steps, func(s *step) bool {
@@ -80,8 +83,10 @@ const (
 	closed
 )
 
-// subscribers are the makings of a topic's plan.
-type subscribers struct {
+// A channel holds a topic's plan, and the makings of the next one.
+type channel struct {
+	plan atomic.Pointer[plan] // nil while nobody listens
+
 	mu    sync.Mutex
 	topic *topic
 	phase phase
@@ -92,7 +97,16 @@ type subscribers struct {
 	relays sync.Pool
 }
 
-func (s *subscribers) runtime() *Runtime {
+func (s *channel) emit(ctx context.Context, e Any) Outcome {
+	p := s.plan.Load()
+	if p == nil {
+		return Outcome{}
+	}
+	p.stamp(e.Head())
+	return p.dispatch(ctx, e)
+}
+
+func (s *channel) runtime() *Runtime {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.topic == nil {
@@ -102,8 +116,8 @@ func (s *subscribers) runtime() *Runtime {
 }
 
 // update applies change to a topic's subscribers, and publishes the plan that follows from them.
-func update(p port, change func(*subscribers)) {
-	s := p.subscribers()
+func update(p port, change func(*channel)) {
+	s := p.channel
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	change(s)
@@ -119,8 +133,10 @@ func update(p port, change func(*subscribers)) {
 		next.stopped, next.draining = ErrClosed, &live
 	case s.phase == closed, len(next.steps) == 0 && next.opts.Sink == nil:
 		next = nil
+	case next.isPlain():
+		next.plain = p.bareFunctions(next.steps)
 	}
-	p.publish(next)
+	s.plan.Store(next)
 }
 
 func newPlan(p port, t *topic, hooks, code []*step) *plan {
@@ -144,14 +160,14 @@ func newPlan(p port, t *topic, hooks, code []*step) *plan {
 
 func subscribe(p port, st *step) (off func()) {
 	st.record.options = func() *Options {
-		if rt := p.subscribers().runtime(); rt != nil {
+		if rt := p.runtime(); rt != nil {
 			return &rt.opts
 		}
 		return &Options{Logger: slog.Default()}
 	}
-	update(p, func(s *subscribers) { s.code = append(s.code, st) })
+	update(p, func(s *channel) { s.code = append(s.code, st) })
 	return func() {
-		update(p, func(s *subscribers) {
+		update(p, func(s *channel) {
 			s.code = slices.DeleteFunc(s.code, func(other *step) bool { return other == st })
 		})
 	}

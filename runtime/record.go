@@ -1,7 +1,6 @@
 package runtime
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -64,7 +63,7 @@ func redact(err error, secrets func() []string) error {
 		return err
 	}
 	clean, values := text, secrets()
-	slices.SortFunc(values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	slices.SortStableFunc(values, func(a, b string) int { return len(b) - len(a) })
 	for _, value := range values {
 		if len(value) >= shortestSecret {
 			clean = strings.ReplaceAll(clean, value, "[redacted]")

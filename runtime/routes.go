@@ -33,7 +33,7 @@ func (l *loaded) route(t *table) {
 	for i := range l.hook.Code {
 		b := &l.hook.Code[i]
 		for _, target := range b.targets {
-			topic, ok := t.index[target.port()]
+			topic, ok := t.index[target.port().channel]
 			if !ok {
 				l.problem(b.export+" is bound to a topic that the registry's topics do not hold", "run go generate and build again")
 				continue

@@ -83,7 +83,7 @@ func Start(ctx context.Context, reg Registry, opts Options) (*Runtime, error) {
 		return nil, err
 	}
 	for _, t := range rt.table.topics {
-		update(t.port, func(s *subscribers) {
+		update(t.port, func(s *channel) {
 			if s.topic != nil && s.phase != closed {
 				err = errors.New("these topics belong to a running runtime: close it first, or use its Reload")
 				return
@@ -148,16 +148,19 @@ func (rt *Runtime) install(p *pass) {
 		}
 	}
 	for i, steps := range p.steps() {
-		update(rt.table.topics[i].port, func(s *subscribers) { s.hooks, s.phase = steps, running })
+		update(rt.table.topics[i].port, func(s *channel) { s.hooks, s.phase = steps, running })
 	}
 	p.log(rt.current.Swap(p))
 }
 
 // retire closes instances in the background. wait waits for those that were idle: a busy one may be the caller.
 func (rt *Runtime) retire(ctx context.Context, instances []*instance) (wait func()) {
-	idle := slices.DeleteFunc(instances, func(in *instance) bool {
-		return !in.retire(context.WithoutCancel(ctx), &rt.retiring, nil)
-	})
+	var idle []*instance
+	for _, in := range instances {
+		if in.retire(context.WithoutCancel(ctx), &rt.retiring, nil) {
+			idle = append(idle, in)
+		}
+	}
 	return func() {
 		if len(idle) == 0 {
 			return
@@ -244,7 +247,7 @@ func (rt *Runtime) Close(ctx context.Context) error {
 
 func (rt *Runtime) enter(next phase) {
 	for _, t := range rt.table.topics {
-		update(t.port, func(s *subscribers) {
+		update(t.port, func(s *channel) {
 			if s.phase = next; next == closed {
 				s.hooks = nil
 			}

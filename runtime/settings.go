@@ -6,11 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
 
+	"github.com/hookgen/hookgen/internal/keys"
 	"github.com/hookgen/hookgen/internal/suggest"
 )
 
@@ -28,7 +28,7 @@ func decode(path string, value, into any) error {
 		return wrongType(strings.Trim(path+"."+wrong.Field, "."), describe(wrong.Type))
 	}
 	// A type's own decoder failed. Its words may quote the value, and do not name the key.
-	for _, key := range slices.Sorted(maps.Keys(object)) {
+	for _, key := range keys.Sorted(object) {
 		if recode(map[string]any{key: object[key]}, reflect.New(reflect.TypeOf(into).Elem()).Interface()) != nil {
 			path += "." + key
 			break
@@ -82,7 +82,7 @@ func unknownKeys(path string, value any, t reflect.Type, also []string) (warning
 		return nil
 	}
 	names, types := jsonFields(t)
-	for _, key := range slices.Sorted(maps.Keys(object)) {
+	for _, key := range keys.Sorted(object) {
 		// encoding/json ignores case.
 		switch i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, key) }); {
 		case t.Kind() == reflect.Map:
@@ -114,12 +114,11 @@ func jsonFields(t reflect.Type) (names []string, types []reflect.Type) {
 }
 
 func unknownAmong(path string, object map[string]any, known []string) (warnings []string) {
-	for key := range object {
+	for _, key := range keys.Sorted(object) {
 		if !slices.Contains(known, key) {
 			warnings = append(warnings, unknownKey(path, key, known))
 		}
 	}
-	slices.Sort(warnings)
 	return warnings
 }
 

@@ -50,7 +50,7 @@ type EventStatus struct {
 func (rt *Runtime) Status() Status {
 	s := rt.current.Load().status()
 	for i, t := range rt.table.topics {
-		s.Events[i].Subscribers = subscriberNames(t.port.current())
+		s.Events[i].Subscribers = subscriberNames(t.port.plan.Load())
 	}
 	return s
 }
@@ -144,38 +144,28 @@ func joinProblems(problems []Problem) string {
 	return strings.Join(texts, "; ")
 }
 
-// log warns of what is wrong in p and was not in the pass before it.
+// log warns of what is wrong in p and was not in the pass before it, which may be nil.
 func (p *pass) log(before *pass) {
-	known := map[complaint]bool{}
-	if before != nil {
-		for _, c := range before.complaints() {
-			known[c] = true
+	p.logged = map[string]bool{}
+	warn := func(message, hook, detail string) {
+		if p.logged[hook+detail] = true; before != nil && before.logged[hook+detail] {
+			return
 		}
-	}
-	for _, c := range p.complaints() {
-		switch {
-		case known[c]:
-		case c.hook == "":
-			p.opts.Logger.Warn(c.message, "detail", c.detail)
-		default:
-			p.opts.Logger.Warn(c.message, "hook", c.hook, "detail", c.detail)
+		attrs := []any{"hook", hook, "detail", detail}
+		if hook == "" {
+			attrs = attrs[2:]
 		}
+		p.opts.Logger.Warn(message, attrs...)
 	}
-}
-
-type complaint struct{ message, hook, detail string }
-
-func (p *pass) complaints() (all []complaint) {
 	for _, w := range p.warnings {
-		all = append(all, complaint{"hook config", "", w})
+		warn("hook config", "", w)
 	}
 	for _, l := range p.hooks {
 		if l.broken() {
-			all = append(all, complaint{"hook cannot run", l.hook.Name, joinProblems(l.problems)})
+			warn("hook cannot run", l.hook.Name, joinProblems(l.problems))
 		}
 		for _, w := range l.warnings {
-			all = append(all, complaint{"hook config", l.hook.Name, w})
+			warn("hook config", l.hook.Name, w)
 		}
 	}
-	return all
 }

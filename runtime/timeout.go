@@ -21,7 +21,7 @@ type relay struct {
 }
 
 func (d *dispatch) runTimed() {
-	relays := &d.port.subscribers().relays
+	relays := &d.port.relays
 	r, _ := relays.Get().(*relay)
 	if r == nil {
 		r = &relay{done: make(chan struct{}, 1), timer: time.NewTimer(time.Hour)}

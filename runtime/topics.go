@@ -32,7 +32,7 @@ type topic struct {
 type table struct {
 	names  keys.Table
 	topics []*topic
-	index  map[port]int
+	index  map[*channel]int
 }
 
 func newTable(topics any) (*table, error) {
@@ -40,7 +40,7 @@ func newTable(topics any) (*table, error) {
 	if v.Kind() != reflect.Pointer || v.Elem().Kind() != reflect.Struct {
 		return nil, errors.New("the registry's topics must be a pointer to a struct, and not nil")
 	}
-	t := &table{index: map[port]int{}}
+	t := &table{index: map[*channel]int{}}
 	return t, t.addFields(v.Elem())
 }
 
@@ -70,7 +70,7 @@ func (t *table) addFields(v reflect.Value) error {
 
 func (t *table) add(f reflect.StructField, found field) error {
 	p := found.port()
-	if payload := p.payload(); payload.Kind() != reflect.Pointer || payload.Elem().Kind() != reflect.Struct {
+	if payload := p.typ(); payload.Kind() != reflect.Pointer || payload.Elem().Kind() != reflect.Struct {
 		return fmt.Errorf("its payload is %v, and must be a pointer to a struct that embeds runtime.Header", payload)
 	}
 	if err := t.names.Add(f.Tag); err != nil {
@@ -78,9 +78,9 @@ func (t *table) add(f reflect.StructField, found field) error {
 	}
 	spec := t.names.Specs[len(t.topics)]
 	_, gate := found.(interface{ gated() })
-	t.index[p] = len(t.topics)
+	t.index[p.channel] = len(t.topics)
 	t.topics = append(t.topics, &topic{
-		Key:  Key{Name: spec.Key, Aliases: spec.Aliases, Field: f.Name, Gate: gate, Payload: p.payload()},
+		Key:  Key{Name: spec.Key, Aliases: spec.Aliases, Field: f.Name, Gate: gate, Payload: p.typ()},
 		spec: spec,
 		port: p,
 	})
@@ -146,15 +146,7 @@ func (rt *Runtime) Emit(ctx context.Context, key string, e Any) (Outcome, error)
 		return Outcome{}, fmt.Errorf("event %s carries %v, not %T", key, t.Payload, e)
 	}
 	e.Head().Key = t.keyFor(key)
-	if !t.Gate {
-		return Outcome{Failures: t.port.emit(ctx, e)}, nil
-	}
-	p := t.port.current()
-	if p == nil {
-		return Outcome{}, nil
-	}
-	p.stamp(e.Head())
-	return p.dispatch(ctx, e), nil
+	return t.port.emit(ctx, e), nil
 }
 
 // On registers a handler in code for a key, an alias or a family, and returns a function that unregisters it.

@@ -104,13 +104,16 @@ func (t *Table) Carrier(key string) (topic int, ok bool) {
 
 // Names lists, sorted, all that a hook may subscribe to.
 func (t *Table) Names() []string {
-	names := make([]string, 0, len(t.matches))
-	for name := range t.matches {
-		if !strings.HasSuffix(name, ":*") {
-			names = append(names, name)
-		}
+	return slices.DeleteFunc(Sorted(t.matches), func(name string) bool { return strings.HasSuffix(name, ":*") })
+}
+
+// Sorted returns a map's keys in order. Every host links this, and the stable sort is a third the size of the other.
+func Sorted[V any](m map[string]V) []string {
+	names := make([]string, 0, len(m))
+	for name := range m {
+		names = append(names, name)
 	}
-	slices.Sort(names)
+	slices.SortStableFunc(names, strings.Compare)
 	return names
 }
 

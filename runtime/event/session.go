@@ -3,7 +3,6 @@ package event
 import (
 	"encoding/json"
 	"errors"
-	"maps"
 	"strings"
 )
 
@@ -17,12 +16,12 @@ type SessionEntry struct {
 
 // MarshalJSON writes sessionId and sessionFile beside the keys of Extra.
 func (s SessionEntry) MarshalJSON() ([]byte, error) {
-	return joinObject(s.Extra, map[string]string{"sessionId": s.SessionID, "sessionFile": s.SessionFile})
+	return json.Marshal(joinObject(s.Extra, "sessionId", s.SessionID, "sessionFile", s.SessionFile))
 }
 
 // UnmarshalJSON keeps unknown keys in Extra.
 func (s *SessionEntry) UnmarshalJSON(data []byte) (err error) {
-	s.Extra, err = splitObject(data, map[string]*string{"sessionId": &s.SessionID, "sessionFile": &s.SessionFile})
+	s.Extra, err = splitObject(data, map[string]any{"sessionId": &s.SessionID, "sessionFile": &s.SessionFile})
 	return err
 }
 
@@ -30,40 +29,41 @@ func (s *SessionEntry) UnmarshalJSON(data []byte) (err error) {
 type Turn struct {
 	Role    string // "user", "assistant" or another
 	Content string // its text
-	// Extra holds the other keys of the message and, if it came as a list of parts, its content.
+	// Parts is the content as it came, if that was a list. It is written back for as long as Content is its Text.
+	Parts Parts
+	// Extra holds the other keys of the message.
 	Extra map[string]json.RawMessage
 }
 
-// MarshalJSON writes the content as the parts that it came in, unless Content has been changed.
+// Parts is a list such as [{"type": "text", "text": "hi"}, {"type": "image"}], and the text in it.
+type Parts struct {
+	JSON json.RawMessage
+	Text string
+}
+
+// MarshalJSON writes role and content beside the keys of Extra.
 func (t Turn) MarshalJSON() ([]byte, error) {
-	known := map[string]string{"role": t.Role, "content": t.Content}
-	if parts, ok := t.Extra["content"]; ok {
-		if text, err := textOf(parts); err == nil && text == t.Content {
-			delete(known, "content")
-		}
+	// Nothing here may decode: the linker keeps this method in every host, and would keep the decoder with it.
+	object := joinObject(t.Extra, "role", t.Role)
+	if object["content"] = t.Content; t.Parts.JSON != nil && t.Parts.Text == t.Content {
+		object["content"] = t.Parts.JSON
 	}
-	return joinObject(t.Extra, known)
+	return json.Marshal(object)
 }
 
 // UnmarshalJSON takes content as a string, or as a list of parts of which those of type "text" count.
 func (t *Turn) UnmarshalJSON(data []byte) (err error) {
-	if t.Extra, err = splitObject(data, map[string]*string{"role": &t.Role}); err != nil || t.Extra["content"] == nil {
+	*t = Turn{}
+	var content json.RawMessage
+	if t.Extra, err = splitObject(data, map[string]any{"role": &t.Role, "content": &content}); err != nil || content == nil {
 		return err
 	}
-	if json.Unmarshal(t.Extra["content"], &t.Content) != nil {
-		t.Content, err = textOf(t.Extra["content"])
-		return err
+	if content[0] != '[' && json.Unmarshal(content, &t.Content) == nil {
+		return nil
 	}
-	if delete(t.Extra, "content"); len(t.Extra) == 0 {
-		t.Extra = nil
-	}
-	return nil
-}
-
-func textOf(list json.RawMessage) (string, error) {
 	var parts []struct{ Type, Text string }
-	if json.Unmarshal(list, &parts) != nil {
-		return "", errors.New("content must be a string or a list of {type, text}")
+	if json.Unmarshal(content, &parts) != nil {
+		return errors.New("content must be a string or a list of {type, text}")
 	}
 	var texts []string
 	for _, p := range parts {
@@ -71,10 +71,12 @@ func textOf(list json.RawMessage) (string, error) {
 			texts = append(texts, p.Text)
 		}
 	}
-	return strings.Join(texts, "\n"), nil
+	t.Content = strings.Join(texts, "\n")
+	t.Parts = Parts{content, t.Content}
+	return nil
 }
 
-func splitObject(data []byte, known map[string]*string) (rest map[string]json.RawMessage, err error) {
+func splitObject(data []byte, known map[string]any) (rest map[string]json.RawMessage, err error) {
 	if json.Unmarshal(data, &rest) != nil {
 		return nil, errors.New("want an object")
 	}
@@ -90,13 +92,16 @@ func splitObject(data []byte, known map[string]*string) (rest map[string]json.Ra
 	return rest, nil
 }
 
-func joinObject(rest map[string]json.RawMessage, known map[string]string) ([]byte, error) {
-	object := make(map[string]json.RawMessage, len(rest)+len(known))
-	maps.Copy(object, rest)
-	for key, value := range known {
-		if value != "" || key == "content" {
-			object[key], _ = json.Marshal(value) // a string cannot fail
+// joinObject adds to rest each pair of a key and a value that is not empty.
+func joinObject(rest map[string]json.RawMessage, pairs ...string) map[string]any {
+	object := map[string]any{}
+	for key, value := range rest {
+		object[key] = value
+	}
+	for i := 0; i < len(pairs); i += 2 {
+		if pairs[i+1] != "" {
+			object[pairs[i]] = pairs[i+1]
 		}
 	}
-	return json.Marshal(object)
+	return object
 }

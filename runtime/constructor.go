@@ -1,0 +1,124 @@
+package runtime
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/hookgen/hookgen/internal/keys"
+)
+
+// New binds a hook's constructor. S is decoded from the hook's entry in the config.
+// If S has a method Validate() error or Validate(Env) error, every load calls it, Inspect too.
+func New[H, S any](fn func(context.Context, Env, S) (H, error)) Binding {
+	return NewOf(reflect.TypeFor[S](), func(ctx context.Context, env Env, settings any) (any, error) {
+		return fn(ctx, env, *settings.(*S))
+	})
+}
+
+// NewOf is New for a caller that learns the settings' type at run time. fn gets a pointer to them.
+func NewOf(settings reflect.Type, fn func(ctx context.Context, env Env, settings any) (any, error)) Binding {
+	return Binding{constructor: &constructor{settings, fn}}
+}
+
+// A preparer is a *constructor. Behind an interface, it and the JSON decoder are linked only into programs that have one.
+type preparer interface {
+	prepare(ctx context.Context, ld *load, l *loaded, start bool)
+}
+
+type constructor struct {
+	settings reflect.Type
+	build    func(ctx context.Context, env Env, settings any) (any, error)
+}
+
+func (c Code) constructor() preparer {
+	for i := range c {
+		if c[i].constructor != nil {
+			return c[i].constructor
+		}
+	}
+	return nil
+}
+
+func (c *constructor) prepare(ctx context.Context, ld *load, l *loaded, start bool) {
+	path, settings := l.hook.entryPath(), reflect.New(c.settings).Interface()
+	l.warnings = append(l.warnings, unknownKeys(path, l.entry.settings, c.settings, keys.RuntimeSettings)...)
+	err := decode(path, l.entry.settings, settings)
+	if err != nil {
+		l.problem(err.Error(), "correct it in the config")
+	}
+	if !l.eligible() {
+		return
+	}
+	name := l.hook.Name
+	if at := slices.IndexFunc(ld.live[name], l.canKeep); at >= 0 {
+		l.instance = ld.live[name][at]
+		l.scope = l.instance.env.scope
+		return
+	}
+
+	env := l.pass.newEnv(l.entry.env)
+	env.Logger, l.scope = env.Logger.With("hook", name), env.scope
+	if err := validate(settings, env); err != nil {
+		l.problem("has bad settings: "+redact(err, l.secrets).Error(), "correct them in the config")
+		return
+	}
+	if !start {
+		_, warnings := env.scope.report()
+		l.warnings = append(l.warnings, warnings...)
+		return
+	}
+	if l.instance, err = construct(ctx, l, c, env, settings); err != nil {
+		l.problem("could not be constructed: "+redact(err, l.secrets).Error(), "fix the cause, or disable it")
+		return
+	}
+	ld.live[name] = append(ld.live[name], l.instance)
+}
+
+// canKeep reports whether constructing the hook anew would give it just what in was given.
+func (l *loaded) canKeep(in *instance) bool {
+	was := in.owner
+	return in.crashed.Load() == nil &&
+		was.hook.Revision == l.hook.Revision && was.hook.Dir == l.hook.Dir && was.hook.Background == l.hook.Background &&
+		in.env.Workspace == l.pass.workspace &&
+		maps.Equal(was.entry.env, l.entry.env) &&
+		reflect.DeepEqual(was.entry.settings, l.entry.settings) &&
+		in.env.scope.readsMatch(l.pass.cfg)
+}
+
+// construct calls the constructor. Its context has ctx's values, and lasts as long as the instance.
+func construct(ctx context.Context, l *loaded, c *constructor, env Env, settings any) (*instance, error) {
+	in := &instance{env: env, owner: l, idle: make(chan struct{}), ended: make(chan struct{})}
+	in.calls.Store(1)
+	in.life, in.stopLife = context.WithCancel(context.WithoutCancel(ctx))
+
+	built := make(chan error, 1)
+	go func() {
+		built <- protect(func() (err error) {
+			in.value, err = c.build(in.life, env, settings)
+			return err
+		})
+	}()
+	limit := max(patience, l.timeout(false))
+	timer := time.NewTimer(limit)
+	defer timer.Stop()
+	select {
+	case err := <-built:
+		if err != nil {
+			in.stopLife()
+			return nil, err
+		}
+		return in, nil
+	case <-timer.C:
+		in.stopLife()
+		go func() {
+			if <-built == nil {
+				_ = in.close(context.WithoutCancel(ctx)) // reported by close
+			}
+		}()
+		return nil, fmt.Errorf("%w after %v", ErrTimeout, limit)
+	}
+}
