@@ -5,6 +5,7 @@ import (
 	"github.com/hookgen/hookgen"
 	"github.com/hookgen/hookgen/runtime/event"
 	"github.com/hookgen/hookgen/runtime/host"
+	"github.com/hookgen/hookgen/runtime/script"
 )
 
-func main() { host.Main(hookgen.Hooks(new(event.Topics))) }
+func main() { host.Main(hookgen.Hooks(new(event.Topics)), script.Option()) }

@@ -1,0 +1,201 @@
+package script
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/hookgen/hookgen/runtime"
+	"github.com/hookgen/hookgen/runtime/script/internal/node"
+)
+
+// bind gives a script its code. One that cannot run keeps its handlers, so that status shows its events and its gates stay shut.
+func (s *Source) bind(sc *script, modules string) runtime.Code {
+	if sc.isGo {
+		return nil
+	}
+	code := runtime.Code{runtime.New(func(_ context.Context, env runtime.Env, _ map[string]any) (*instance, error) {
+		if sc.program == nil {
+			return nil, errors.New("it was not bundled, because its entry in the config does not enable it")
+		}
+		return &instance{source: s, script: sc, env: env, modules: modules, program: sc.program}, nil
+	})}
+	// The first handler of an event is the one that runs, and a key tells the script more than its family does.
+	var families runtime.Code
+	for _, sub := range sc.subs {
+		b := runtime.Method(sub.export, sub.observe)
+		if sc.guard {
+			b = runtime.GuardMethod(sub.export, sub.judge)
+		}
+		if strings.ContainsAny(strings.TrimSuffix(sub.event, ":*"), ":_") {
+			code = append(code, b.On(sub.event))
+		} else {
+			families = append(families, b.On(sub.event))
+		}
+	}
+	return slices.Concat(code, families)
+}
+
+func (sub subscription) observe(in *instance, ctx context.Context, e runtime.Any) error { //nolint:revive // the order is runtime.Method's
+	result, err := in.handle(ctx, sub, e)
+	if err == nil && result.Block {
+		return errors.New("it returned block, which stops nothing unless its HOOK.md says guard: true")
+	}
+	return err
+}
+
+func (sub subscription) judge(in *instance, ctx context.Context, e runtime.Any) (runtime.Verdict, error) { //nolint:revive // the order is runtime.Method's
+	switch result, err := in.handle(ctx, sub, e); {
+	case err != nil:
+		return runtime.Verdict{}, err
+	case result.Bare:
+		return runtime.Verdict{}, errors.New("it returned true or false, which could mean either; return {block, blockReason}, or nothing")
+	case result.Block:
+		return runtime.Deny(result.BlockReason), nil
+	}
+	return runtime.Allow(), nil
+}
+
+// An instance is one version of a script, under one entry in the config.
+type instance struct {
+	source  *Source
+	script  *script
+	env     runtime.Env
+	modules string
+
+	mu      sync.Mutex
+	program *program // the script's, or its fallback
+	worker  *node.Worker
+	ailing  bool // status says that it does not load
+	closed  bool
+}
+
+func (in *instance) handle(ctx context.Context, sub subscription, e runtime.Any) (*node.Result, error) {
+	event, err := encodeEvent(e, sub.event, in.env.Workspace)
+	if err != nil {
+		return nil, err
+	}
+	result, err := in.call(ctx, sub.export, event)
+	if err != nil {
+		return nil, err
+	}
+	if !in.script.guard {
+		err = applyResult(e, event, result)
+	}
+	if result.Error != "" {
+		err = errors.New(result.Error)
+	}
+	return result, err
+}
+
+// call tries another worker only if the handler never began, so no event is handled twice.
+func (in *instance) call(ctx context.Context, export string, event json.RawMessage) (result *node.Result, err error) {
+	const attempts = 8
+	for range attempts {
+		var w *node.Worker
+		if w, err = in.ready(ctx); err != nil {
+			break
+		}
+		result, err = w.Call(ctx, node.Request{Export: export, Event: event, Config: in.source.cfg.Load()})
+		if !errors.Is(err, node.ErrNotBegun) {
+			break
+		}
+	}
+	return result, err
+}
+
+// ready returns a worker that has loaded the script or, failing that, its last good version.
+// A call that runs out of time here leaves the worker loading, for the next.
+func (in *instance) ready(ctx context.Context) (*node.Worker, error) {
+	for {
+		w, p, err := in.current()
+		if err != nil {
+			return nil, fmt.Errorf("cannot start Node.js: %w", err)
+		}
+		if err = w.Load(ctx); ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		if !in.noteLoad(p, err) {
+			if err != nil {
+				return nil, fmt.Errorf("cannot be loaded: %w", err)
+			}
+			return w, nil
+		}
+	}
+}
+
+func (in *instance) current() (*node.Worker, *program, error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.closed {
+		return nil, nil, runtime.ErrClosed
+	}
+	if in.worker == nil || in.worker.Retired() {
+		path := strings.TrimPrefix(in.env.Getenv("NODE_PATH")+string(os.PathListSeparator)+in.modules, string(os.PathListSeparator))
+		w, err := in.source.start(node.Options{
+			Node: in.script.node, Name: in.script.Name, Bundle: in.program.Bundle, Exports: in.script.exports(),
+			Environ: append(in.env.Environ(), "NODE_PATH="+path), Logger: in.env.Logger,
+		})
+		if err != nil {
+			return nil, nil, err
+		}
+		in.worker = w
+	}
+	return in.worker, in.program, nil
+}
+
+// noteLoad tells status how the load of p went, and reports whether there is another program to try.
+func (in *instance) noteLoad(p *program, err error) (again bool) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	switch fallback := in.script.fallback; {
+	case err == nil:
+		if p.proven.Store(true); in.ailing {
+			in.ailing = false
+			in.env.Report(runtime.Health{})
+		}
+	case p != in.program:
+		return true // another call has fallen back
+	case p != fallback && fallback != nil && !p.proven.Load():
+		if in.worker != nil {
+			in.worker.Stop()
+		}
+		in.program, in.worker = fallback, nil
+		in.env.Logger.Error("script cannot be loaded, so its last good version runs", "error", in.withoutEnv(err))
+		in.env.Warn("its last good version still runs, because the new one cannot be loaded: " + in.withoutEnv(err))
+		return true
+	default:
+		in.ailing = true
+		in.env.Report(runtime.Health{Problem: runtime.Problem{Reason: "cannot be loaded: " + in.withoutEnv(err), Remedy: "correct the script"}})
+	}
+	return false
+}
+
+// withoutEnv takes the environment's values out of an error from top-level code, which has seen nothing else of the host.
+func (in *instance) withoutEnv(err error) string {
+	const shortestSecret = 6
+	text := err.Error()
+	environ := in.env.Environ()
+	slices.SortFunc(environ, func(a, b string) int { return len(b) - len(a) })
+	for _, pair := range environ {
+		if _, value, _ := strings.Cut(pair, "="); len(value) >= shortestSecret {
+			text = strings.ReplaceAll(text, value, "[redacted]")
+		}
+	}
+	return text
+}
+
+// Close does not wait for the worker to end: Source.Close does.
+func (in *instance) Close(context.Context) error {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.closed = true; in.worker != nil {
+		in.worker.Stop()
+	}
+	return nil
+}

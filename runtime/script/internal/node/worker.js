@@ -1,0 +1,274 @@
+// The program of a worker: it loads one hook, and answers the host's calls. The host sends it on standard input.
+// Messages are lines of JSON on a socket of their own, so the hook can do as it likes with the standard streams.
+function worker(hook, [mainAddress, watchdogAddress]) {
+  const { AsyncLocalStorage } = require("node:async_hooks");
+  const Module = require("node:module");
+  const net = require("node:net");
+  const path = require("node:path");
+  const { pathToFileURL, fileURLToPath } = require("node:url");
+  const util = require("node:util");
+  const vm = require("node:vm");
+  const { Worker } = require("node:worker_threads");
+  const { parse, stringify } = JSON;
+  const { setImmediate } = globalThis;
+  const { exit, emitWarning } = process;
+
+  // Node gives these to a program from standard input. A hook is not the main module.
+  for (const name of ["module", "exports", "__filename", "__dirname"]) delete globalThis[name];
+  globalThis.require = Module.createRequire(hook.entry);
+
+  const host = connect(net, mainAddress);
+  const send = (message) => host.write(stringify(message) + "\n");
+
+  const current = new AsyncLocalStorage(); // the call that the running code belongs to
+  const pending = new Set();
+  const pulse = new Int32Array(new SharedArrayBuffer(4));
+  const beat = () => Atomics.add(pulse, 0, 1);
+  let handlers, cfg, stopping;
+
+  const thread = new Worker(`${connect}\n${die}\n(${watchdog})()`, { eval: true, workerData: { address: watchdogAddress, pulse } });
+  thread.on("message", beat).unref();
+
+  // The watchdog runs this in the middle of a spin, to learn whose it is. Null means that it must not be ended now.
+  globalThis[Symbol.for("hookgen.spinner")] = (spared) => {
+    const id = current.getStore()?.id ?? 0;
+    if (!handlers || (id !== 0 && id === spared) || new Error().stack.includes("async_hooks")) return null;
+    current.disable(); // Node 20 aborts if code is ended while it tracks async calls
+    return id;
+  };
+
+  // Stack traces name the hook's own files and lines.
+  const bundleName = hook.entry + "#bundle";
+  let sourceMap;
+  function place(site) {
+    if (site.getFileName() !== bundleName) return null;
+    sourceMap ??= new Module.SourceMap(parse(hook.sourceMap));
+    const at = sourceMap.findEntry(site.getLineNumber() - 1, site.getColumnNumber() - 1);
+    if (!at.originalSource) return null;
+    return `${fileURLToPath(new URL(at.originalSource, pathToFileURL(hook.entry)))}:${at.originalLine + 1}:${at.originalColumn + 1}`;
+  }
+  const thrownAt = new WeakMap();
+  Error.prepareStackTrace = (error, sites) => {
+    let text = Error.prototype.toString.call(error);
+    for (const site of sites) {
+      const own = place(site);
+      if (own && !thrownAt.has(error)) thrownAt.set(error, path.relative(path.dirname(hook.entry), own));
+      text += "\n    at " + (own ? `${site.getFunctionName() ?? "<anonymous>"} (${own})` : site);
+    }
+    return text;
+  };
+
+  function describe(thrown) {
+    if (!util.types.isNativeError(thrown)) return typeof thrown === "string" ? thrown : util.inspect(thrown, { breakLength: Infinity });
+    void thrown.stack; // it is worked out at first use
+    const [message] = Error.prototype.toString.call(thrown).replace(/^Error: /, "").split("\nRequire stack:");
+    return thrownAt.has(thrown) ? `${message} (${thrownAt.get(thrown)})` : message;
+  }
+
+  // While other calls are in progress, exit ends only the call that asks for it, and the host replaces the worker after them.
+  const exiting = new Error("process.exit was called");
+  process.exit = (status) => {
+    const own = current.getStore();
+    if (host.writableLength === 0 && [...pending].every((call) => call === own)) exit.call(process, status);
+    send({ kind: "spent" });
+    const error = `it called process.exit(${status ?? ""})`;
+    if (!finish(own, { error })) send({ kind: "stray", error });
+    throw exiting;
+  };
+
+  function stray(thrown) {
+    if (thrown !== exiting) send({ kind: "stray", error: describe(thrown) });
+  }
+  process.on("unhandledRejection", stray);
+  process.on("uncaughtException", (thrown) => finish(current.getStore(), { error: describe(thrown) }) || stray(thrown));
+
+  // A worker that is told to stop finishes what the hook did not wait for. An interval would never finish.
+  const { setInterval } = globalThis;
+  globalThis.setInterval = (...args) => setInterval(...args).unref();
+
+  async function load() {
+    if (parseInt(process.versions.node) < 20) throw `it needs Node.js 20 or later, and the node on PATH is ${process.version}`;
+    const exported = hook.commonJS ? compile(hook.code, bundleName) : await evaluate();
+    const found = new Map();
+    for (const name of hook.exports) {
+      // CommonJS has its default in either of two places, and its named exports in the first.
+      const places = name === "default" ? [exported, exported?.default, exported?.default?.default] : [exported?.[name], exported?.default?.[name]];
+      found.set(name, places.find((value) => typeof value === "function"));
+      if (!found.get(name)) throw `its export ${stringify(name)} is missing, or is not a function`;
+    }
+    return found;
+  }
+
+  function compile(code, name) {
+    const module = new Module(name);
+    module.filename = hook.entry;
+    module.paths = Module._nodeModulePaths(path.dirname(hook.entry));
+    module._compile(code, name);
+    return module.exports;
+  }
+
+  // The bundle is in no file, so it is linked here, and imports as if it stood where the handler does.
+  async function evaluate() {
+    const importBeside = compile("module.exports = (specifier, options) => import(specifier, options)", hook.entry);
+    process.emitWarning = () => {}; // that vm's modules are experimental
+    const module = new vm.SourceTextModule(hook.code, {
+      identifier: bundleName,
+      initializeImportMeta: (meta) =>
+        Object.assign(meta, { url: pathToFileURL(hook.entry).href, filename: hook.entry, dirname: path.dirname(hook.entry) }),
+      importModuleDynamically: (specifier, _, attributes) => importBeside(specifier, { with: { ...attributes } }),
+    });
+    process.emitWarning = emitWarning;
+    let before; // packages run in the order of their imports
+    await module.link(async (specifier, _, { attributes }) => {
+      const namespace = await (before = Promise.resolve(before).then(() => importBeside(specifier, { with: { ...attributes } })));
+      const names = Object.keys(namespace);
+      return new vm.SyntheticModule(names, function () {
+        for (const name of names) this.setExport(name, namespace[name]);
+      });
+    });
+    await module.evaluate();
+    return module.namespace;
+  }
+
+  function finish(call, result) {
+    if (!pending.delete(call)) return false;
+    send({ kind: "result", id: call.id, ...result });
+    return true;
+  }
+
+  // A hook that logs or replies with its whole event must not give the config away.
+  const hidden = (object, key, value) => Object.defineProperty(object, key, { value, configurable: true, writable: true });
+  function withoutConfig() {
+    const { cfg, ...rest } = this;
+    return rest;
+  }
+
+  async function run(call) {
+    const { event } = call;
+    const before = new Map(Object.entries(event.context).map(([key, value]) => [key, stringify(value)]));
+    event.timestamp = new Date(event.timestamp);
+    hidden(event.context, "toJSON", withoutConfig).cfg = cfg;
+
+    // The host sends a call again if the worker dies without having said that it began.
+    send({ kind: "began", id: call.id });
+    if (host.writableLength > 0) await new Promise((flushed) => host.write("", flushed));
+    const result = {};
+    try {
+      Object.assign(result, verdict(await handlers.get(call.export)(event)));
+    } catch (thrown) {
+      result.error = describe(thrown) || "it threw an empty error";
+    }
+    try {
+      finish(call, { ...result, ...changes(event, before) });
+    } catch (thrown) {
+      finish(call, { error: result.error ?? `it left the event in a state that JSON cannot hold: ${describe(thrown).split("\n")[0]}` });
+    }
+  }
+
+  const text = (value) => (typeof value === "string" ? value : (stringify(value) ?? ""));
+
+  function verdict(returned) {
+    if (typeof returned === "boolean") return { bare: true };
+    const { success, message, error, block, blockReason } = returned ?? {};
+    if (success === false) return { error: describe(message || error || "it returned success: false") };
+    return { reply: text(message ?? ""), block: Boolean(block), blockReason: text(blockReason ?? "") };
+  }
+
+  // Only what differs goes back, so what a hook leaves alone is never converted.
+  function changes(event, before) {
+    const context = event.context ?? {};
+    const changed = Object.create(null);
+    for (const key of Object.keys(context)) {
+      const after = key === "cfg" ? undefined : stringify(context[key]);
+      if (after === undefined) continue;
+      if (after !== before.get(key)) changed[key] = after;
+      before.delete(key);
+    }
+    const messages = [event.messages ?? []].flat().map(text);
+    return { changed, removed: [...before.keys()], messages, sessionKey: text(event.sessionKey) };
+  }
+
+  function receive(message) {
+    beat();
+    if (message.stop) {
+      stopping = true;
+      host.unref();
+    } else if (message.cfg) {
+      cfg = hidden(message.cfg, util.inspect.custom, () => "[config]");
+    } else {
+      pending.add(message);
+      current.run(message, run, message);
+    }
+  }
+
+  // Each message is a task of its own, so ending one that spins loses no other.
+  let partial = "";
+  host.setEncoding("utf8").on("data", (chunk) => {
+    const lines = chunk.split("\n");
+    lines[0] = partial + lines[0];
+    partial = lines.pop();
+    for (const line of lines) setImmediate(() => receive(parse(line)));
+  });
+  host.on("error", () => {}).on("close", () => stopping || die());
+
+  load().then(
+    (found) => {
+      handlers = found;
+      send({ kind: "ready" });
+    },
+    (thrown) => send({ kind: "unloadable", error: describe(thrown) }),
+  );
+}
+
+function connect(net, { fd, port, token }) {
+  if (fd) return new net.Socket({ fd, readable: true, writable: true });
+  const socket = net.connect({ port, host: "127.0.0.1", noDelay: true });
+  socket.write(token);
+  return socket;
+}
+
+// die takes along the processes that the hook started: by their group, or on Windows by Node's own job.
+function die() {
+  process.kill(process.platform === "win32" ? process.pid : -process.pid, "SIGKILL");
+}
+
+// The watchdog is a thread of its own, so it runs while the hook spins. It ends the process when the host has gone,
+// and ends a spin that holds up other calls.
+function watchdog() {
+  const { parentPort, workerData } = require("node:worker_threads");
+  const host = connect(require("node:net"), workerData.address);
+  host.on("error", () => {}).on("close", die);
+
+  let lastPulse, spentThen, asking;
+  // The host writes a line whenever a call has waited for a while.
+  require("node:readline").createInterface({ input: host }).on("error", () => {}).on("line", (line) => {
+    const { patience, spared } = JSON.parse(line);
+    const pulse = Atomics.load(workerData.pulse, 0);
+    const spent = process.cpuUsage().user / 1000;
+    if (pulse !== lastPulse) {
+      [lastPulse, spentThen] = [pulse, spent];
+      parentPort.postMessage(null);
+    } else if (spent - spentThen >= patience && !asking && process.features.inspector) {
+      interrupt(spared);
+    }
+  });
+
+  function interrupt(spared) {
+    asking = true;
+    const session = new (require("node:inspector").Session)();
+    session.connectToMainThread();
+    const done = () => {
+      session.disconnect();
+      asking = false;
+    };
+    session.post("Runtime.evaluate", { expression: `globalThis[Symbol.for("hookgen.spinner")](${spared})` }, (_, answer) => {
+      const id = answer?.result.value;
+      if (typeof id !== "number") return done();
+      session.post("Runtime.terminateExecution", () => {
+        lastPulse = undefined;
+        host.write(JSON.stringify({ kind: "spun", id }) + "\n");
+        done();
+      });
+    });
+  }
+}

@@ -1,0 +1,33 @@
+package script
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"sync/atomic"
+
+	"github.com/hookgen/hookgen/runtime"
+	"github.com/hookgen/hookgen/runtime/host"
+)
+
+// Option gives a host script hooks, their hot reload under serve, and the commands install, update and remove.
+func Option() host.Option {
+	return func(h *host.Host) {
+		source := NewSource()
+		var logger atomic.Pointer[slog.Logger]
+		for _, option := range []host.Option{
+			host.WithOptions(func(o *runtime.Options) {
+				o.Sources = append(o.Sources, source)
+				logger.Store(cmp.Or(o.Logger, slog.Default()))
+			}),
+			host.WithService(func(ctx context.Context, reload func() error) error {
+				return source.Watch(ctx, reload, func(err error) { logger.Load().Warn("some changes to scripts will go unseen", "error", err) })
+			}),
+			host.WithCommand(installCommand),
+			host.WithCommand(updateCommand),
+			host.WithCommand(removeCommand),
+		} {
+			option(h)
+		}
+	}
+}

@@ -1,0 +1,118 @@
+// Package script runs Moltbot's JavaScript and TypeScript hooks beside the compiled ones.
+//
+// A program on package host adds [Option]. Any other passes a [Source] in runtime.Options.Sources.
+// A binary that does not import this package links none of it, and loads no code at run time.
+//
+// Each script has a Node.js process of its own, which starts at its first call.
+package script
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/hookgen/hookgen/runtime"
+	"github.com/hookgen/hookgen/runtime/script/internal/node"
+)
+
+// A Source finds scripts for one runtime. It reads files, and starts nothing until a script is called.
+type Source struct {
+	cfg    atomic.Pointer[json.RawMessage] // what scripts see as context.cfg
+	loaded chan struct{}                   // tells Watch that what there is to watch may have changed
+
+	mu    sync.Mutex
+	last  *survey // the one that the runtime was last given
+	cache map[string]*memory
+
+	workersMu sync.Mutex
+	workers   map[*node.Worker]struct{}
+}
+
+// NewSource returns a Source of the scripts in the state folder, in the workspace and where the config says.
+func NewSource() *Source {
+	return &Source{loaded: make(chan struct{}, 1), workers: map[*node.Worker]struct{}{}}
+}
+
+// Hooks implements runtime.Source.
+func (s *Source) Hooks(_ context.Context, env runtime.Env) ([]runtime.Hook, error) {
+	at, err := readPlaces(env)
+	if err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	found, err := s.survey(at)
+	if err != nil {
+		return nil, err
+	}
+	s.last = found
+	select {
+	case s.loaded <- struct{}{}:
+	default:
+	}
+
+	for _, warning := range found.warnings {
+		env.Warn(warning)
+	}
+	if len(found.scripts) == 0 {
+		return nil, nil
+	}
+	s.setConfig(env)
+	hooks := make([]runtime.Hook, len(found.scripts))
+	for i, sc := range found.scripts {
+		hooks[i] = sc.Hook
+		hooks[i].Code = s.bind(sc, at.modules())
+	}
+	return hooks, nil
+}
+
+// setConfig keeps the pointer while the config is the same, so that no worker is sent it twice.
+func (s *Source) setConfig(env runtime.Env) {
+	cfg := json.RawMessage("{}")
+	if err := env.Config("", &cfg); err != nil {
+		env.Warn("scripts get an empty context.cfg, because the config has a value that JSON cannot hold, such as Infinity")
+	}
+	if old := s.cfg.Load(); old == nil || !slices.Equal(*old, cfg) {
+		s.cfg.Store(&cfg)
+	}
+}
+
+func (s *Source) start(o node.Options) (*node.Worker, error) {
+	w, err := node.Start(o)
+	if err != nil {
+		return nil, err
+	}
+	s.workersMu.Lock()
+	defer s.workersMu.Unlock()
+	s.workers[w] = struct{}{}
+	go func() {
+		<-w.Ended()
+		s.workersMu.Lock()
+		defer s.workersMu.Unlock()
+		delete(s.workers, w)
+	}()
+	return w, nil
+}
+
+// Close ends the scripts' processes, and waits for them. They have two seconds, or until ctx ends,
+// for work that their handlers did not wait for. The runtime calls it.
+func (s *Source) Close(ctx context.Context) error {
+	var workers []*node.Worker
+	s.workersMu.Lock()
+	for w := range s.workers {
+		workers = append(workers, w)
+		w.Stop()
+	}
+	s.workersMu.Unlock()
+	for _, w := range workers {
+		select {
+		case <-w.Ended():
+		case <-ctx.Done():
+			w.Kill()
+			<-w.Ended()
+		}
+	}
+	return nil
+}
