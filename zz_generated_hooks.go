@@ -10,6 +10,7 @@ import (
 	"github.com/hookgen/hookgen/runtime/event"
 
 	commandlogger "github.com/hookgen/hookgen/hooks/bundled/command-logger"
+	"github.com/hookgen/hookgen/hooks/bundled/gmail"
 	legacyconfig "github.com/hookgen/hookgen/hooks/bundled/legacy-config"
 	gitcontext "github.com/hookgen/hookgen/hooks/managed/git-context"
 )
@@ -36,6 +37,22 @@ func Hooks(t *event.Topics) runtime.Registry {
 					runtime.Method("Handle", (*commandlogger.Hook).Handle,
 						&t.CommandNew, &t.CommandReset, &t.CommandStatus,
 						&t.CommandHelp, &t.CommandStop, &t.CommandOther),
+				},
+			},
+			{
+				Name:        "gmail",
+				Description: "Emit hooks.gmail for each new message in a Gmail mailbox",
+				Emoji:       "📬",
+				Origin:      runtime.Bundled,
+				Package:     "github.com/hookgen/hookgen/hooks/bundled/gmail",
+				Dir:         "hooks/bundled/gmail",
+				File:        "handler.go",
+				Requires:    runtime.Requires{Config: []string{"hooks.gmail.account"}},
+				EnabledBy:   "hooks.gmail.account",
+				Code: runtime.Code{
+					runtime.New(func(ctx context.Context, env runtime.Env, s gmail.Settings) (*gmail.Hook, error) {
+						return gmail.New(ctx, env, s, t)
+					}),
 				},
 			},
 			{

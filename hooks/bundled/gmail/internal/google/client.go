@@ -1,0 +1,170 @@
+// Package google makes the few Gmail and Pub/Sub calls that the gmail hook needs.
+// No error that it returns holds a token, a URL, a name from the config or any mail.
+package google
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/oauth2"
+)
+
+const (
+	attempts    = 6        // at a call that meets a 429, a 5xx or no answer
+	maxResponse = 16 << 20 // once its long strings are clipped
+)
+
+// A Client calls Google as one user. It is safe for concurrent use.
+type Client struct {
+	*session
+	attempts int
+}
+
+type session struct {
+	http        *http.Client
+	endpoint    string
+	credentials string
+	clip        int
+
+	mu    sync.Mutex
+	token *oauth2.Token
+	quota string
+}
+
+// NewClient returns a client that signs in with the file at credentials, and nothing else. If endpoint is not empty it replaces
+// all of Google's hosts. Of each part of a message only about the first keep bytes are read into memory.
+func NewClient(credentials, endpoint string, keep int) *Client {
+	return &Client{attempts: attempts, session: &session{
+		credentials: credentials, endpoint: strings.TrimRight(endpoint, "/"), clip: (keep/3 + 1) * 4,
+		http: &http.Client{
+			Timeout: 2 * time.Minute,
+			Transport: &http.Transport{
+				Proxy: http.ProxyFromEnvironment, IdleConnTimeout: 90 * time.Second, TLSHandshakeTimeout: 20 * time.Second, MaxIdleConnsPerHost: 4,
+				// Pings find a connection that died unnoticed, as when a laptop sleeps.
+				ForceAttemptHTTP2: true, HTTP2: &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+			},
+			// Google sends no redirects, and following one could hand the refresh token to another host.
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
+	}}
+}
+
+// Once returns the same client without retries.
+func (c *Client) Once() *Client { return &Client{session: c.session, attempts: 1} }
+
+// Close drops the idle connections.
+func (c *Client) Close() { c.http.CloseIdleConnections() }
+
+func (s *session) url(host, path string) string { return cmp.Or(s.endpoint, "https://"+host) + path }
+
+// authorize reads the file at each refresh, so that a new sign-in needs no restart.
+func (s *session) authorize(req *http.Request) *Error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.token.Valid() {
+		file, err := ReadCredentials(s.credentials)
+		if err != nil {
+			return &Error{Kind: SignedOut, Cause: "the credentials file " + err.Error(), Remedy: signIn}
+		}
+		config := oauth2.Config{ClientID: file.ClientID, ClientSecret: file.ClientSecret, Endpoint: oauth2.Endpoint{
+			TokenURL: cmp.Or(file.TokenURI, s.url("oauth2.googleapis.com", "/token")), AuthStyle: oauth2.AuthStyleInParams,
+		}}
+		ctx := context.WithValue(req.Context(), oauth2.HTTPClient, s.http)
+		if s.token, err = config.TokenSource(ctx, &oauth2.Token{RefreshToken: file.RefreshToken}).Token(); err != nil {
+			return tokenError(err)
+		}
+		s.quota = file.QuotaProject
+	}
+	s.token.SetAuthHeader(req)
+	if s.quota != "" {
+		req.Header.Set("X-Goog-User-Project", s.quota)
+	}
+	return nil
+}
+
+// SignOut drops the access token, so that the next call reads the credentials again. It reports whether there was one.
+func (s *session) SignOut() (had bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	had, s.token = s.token != nil, nil
+	return had
+}
+
+// call makes a GET, or a POST if there is a body, and decodes the answer.
+func call[T any](ctx context.Context, c *Client, name, url string, body any) (T, error) {
+	var backoff Backoff
+	refreshed := false
+	for attempt := 1; ; {
+		var answer T
+		e := c.send(ctx, name, url, body, &answer)
+		switch {
+		case e == nil:
+			return answer, nil
+		case ctx.Err() != nil:
+			return answer, ctx.Err()
+		case e.Kind == SignedOut && !refreshed && c.SignOut():
+			refreshed = true // an access token can be revoked before its time
+		case e.Kind != Unavailable && e.Kind != Throttled, attempt == c.attempts:
+			return answer, e
+		case !Sleep(ctx, backoff.Next(e)):
+			return answer, ctx.Err()
+		default:
+			attempt++
+		}
+	}
+}
+
+func (s *session) send(ctx context.Context, name, url string, body, answer any) (e *Error) {
+	defer func() {
+		if e != nil {
+			e.Call = name
+		}
+	}()
+	req, err := newRequest(ctx, url, body)
+	if err != nil {
+		return &Error{Kind: Refused, Cause: "its URL is not valid"}
+	}
+	if e := s.authorize(req); e != nil {
+		name = "signing in"
+		return e
+	}
+	resp, err := s.http.Do(req)
+	if err != nil {
+		return networkError(err)
+	}
+	defer func() { _ = resp.Body.Close() }() // only read
+	if resp.StatusCode/100 != 2 {
+		return apiError(resp)
+	}
+	data, err := io.ReadAll(io.LimitReader(&clipper{r: resp.Body, most: s.clip}, maxResponse+1))
+	switch {
+	case err != nil:
+		return networkError(err)
+	case len(data) > maxResponse:
+		return &Error{Kind: Refused, Cause: "the answer is over 16 MiB"}
+	case resp.StatusCode != http.StatusNoContent && json.Unmarshal(data, answer) != nil:
+		return &Error{Kind: Refused, Cause: "the answer cannot be read"}
+	}
+	return nil
+}
+
+func newRequest(ctx context.Context, url string, body any) (*http.Request, error) {
+	if body == nil {
+		return http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	}
+	data, encodeErr := json.Marshal(body)
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(data))
+	if err = errors.Join(encodeErr, err); err != nil {
+		return nil, err
+	}
+	req.Header.Set("Content-Type", "application/json")
+	return req, nil
+}

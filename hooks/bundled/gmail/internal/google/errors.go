@@ -1,0 +1,149 @@
+package google
+
+import (
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strconv"
+	"syscall"
+	"time"
+
+	"golang.org/x/oauth2"
+)
+
+// A Kind is what a caller can do about an [Error].
+type Kind int
+
+// The kinds of error.
+const (
+	Unavailable Kind = iota // a 5xx, or no answer: worth trying again
+	Throttled               // a quota: worth trying again, and never the fault of what was asked for
+	SignedOut               // the credentials do not work
+	NotFound
+	Refused // any other 4xx, or an answer that cannot be read
+)
+
+// An Error is a failed call. Its words are all our own: those of net/http, oauth2 and Google quote URLs, names and bodies.
+type Error struct {
+	Call   string // such as "history.list"
+	Kind   Kind
+	Cause  string
+	Remedy string // empty unless the cause has one remedy whatever the call
+
+	retryAfter time.Duration
+	timeout    bool
+}
+
+func (e *Error) Error() string { return e.Call + " failed: " + e.Cause }
+
+// Is reports whether err is an [Error] of one of these kinds.
+func Is(err error, kinds ...Kind) bool {
+	if e, ok := errors.AsType[*Error](err); ok {
+		for _, kind := range kinds {
+			if e.Kind == kind {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// FileCause says why a file operation failed, without the path that err quotes.
+func FileCause(err error) string {
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		return errno.Error()
+	}
+	return "it is not a regular file of text"
+}
+
+// Cause says why a network operation failed, without the address that err quotes.
+func Cause(err error) string {
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		return errno.Error()
+	}
+	if _, ok := errors.AsType[*net.DNSError](err); ok {
+		return "the host name cannot be resolved"
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return "the server's certificate cannot be verified"
+	}
+	if timedOut(err) {
+		return "timed out"
+	}
+	return "the transfer broke off"
+}
+
+func timedOut(err error) bool {
+	e, ok := errors.AsType[net.Error](err)
+	return ok && e.Timeout()
+}
+
+const signIn = "sign in again with `gcloud auth application-default login`, as the hook's manual shows, and replace the file that hooks.gmail.credentials names"
+
+func networkError(err error) *Error {
+	return &Error{Kind: Unavailable, Cause: Cause(err), timeout: timedOut(err)}
+}
+
+func tokenError(err error) *Error {
+	refusal, ok := errors.AsType[*oauth2.RetrieveError](err)
+	if !ok {
+		return networkError(err)
+	}
+	e := statusError(refusal.Response)
+	switch code := refusal.ErrorCode; {
+	case code == "invalid_grant":
+		e.Cause = "invalid_grant: the refresh token has expired or was revoked"
+	case code == "invalid_client", code == "unauthorized_client", code == "deleted_client", code == "invalid_scope", code == "admin_policy_enforced":
+		e.Cause = code
+	case e.Kind == Unavailable, e.Kind == Throttled:
+		return e
+	}
+	e.Kind, e.Remedy = SignedOut, signIn
+	return e
+}
+
+func statusError(resp *http.Response) *Error {
+	e := &Error{Kind: Refused, Cause: fmt.Sprintf("HTTP %d %s", resp.StatusCode, http.StatusText(resp.StatusCode))}
+	switch code := resp.StatusCode; {
+	case code >= 500, code == http.StatusRequestTimeout:
+		e.Kind = Unavailable
+	case code == http.StatusTooManyRequests:
+		e.Kind = Throttled
+	case code == http.StatusUnauthorized:
+		e.Kind, e.Remedy = SignedOut, signIn
+	case code == http.StatusNotFound:
+		e.Kind = NotFound
+	}
+	if seconds, err := strconv.ParseUint(resp.Header.Get("Retry-After"), 10, 31); err == nil {
+		e.retryAfter = min(time.Duration(seconds)*time.Second, 15*time.Minute)
+	}
+	return e
+}
+
+// apiError also reads the reasons in the body, because 403 stands for a quota, a missing scope and more.
+func apiError(resp *http.Response) *Error {
+	var body struct {
+		Error struct{ Errors, Details []struct{ Reason string } }
+	}
+	_ = json.NewDecoder(io.LimitReader(resp.Body, 1<<16)).Decode(&body) // the status alone will do
+	e := statusError(resp)
+	for _, item := range append(body.Error.Errors, body.Error.Details...) {
+		switch item.Reason {
+		case "rateLimitExceeded", "userRateLimitExceeded", "dailyLimitExceeded", "quotaExceeded", "RATE_LIMIT_EXCEEDED":
+			e.Kind = Throttled
+		case "insufficientPermissions", "ACCESS_TOKEN_SCOPE_INSUFFICIENT":
+			e.Kind, e.Remedy = SignedOut, "the sign-in lacks a scope (gmail.readonly, and pubsub for pull): "+signIn
+		case "accessNotConfigured", "SERVICE_DISABLED":
+			e.Kind, e.Remedy = SignedOut, "run `gcloud services enable gmail.googleapis.com pubsub.googleapis.com` in the OAuth client's project"
+		default:
+			continue
+		}
+		e.Cause += " (" + item.Reason + ")"
+		break
+	}
+	return e
+}

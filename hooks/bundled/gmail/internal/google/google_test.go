@@ -1,0 +1,114 @@
+package google
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/iotest"
+	"time"
+
+	"pgregory.net/rapid"
+)
+
+func TestNotificationInEveryForm(t *testing.T) {
+	encodings := []*base64.Encoding{base64.StdEncoding, base64.RawStdEncoding, base64.URLEncoding, base64.RawURLEncoding}
+	rapid.Check(t, func(t *rapid.T) {
+		want := Notification{rapid.StringMatching(`[a-z?>~]{0,9}`).Draw(t, "address"), HistoryID(rapid.Uint64().Draw(t, "id"))}
+		format := rapid.SampledFrom([]string{`{"emailAddress":%q,"historyId":%d}`, `{"emailAddress":%q,"historyId":"%d"}`}).Draw(t, "format")
+		data := encodings[rapid.IntRange(0, 3).Draw(t, "encoding")].EncodeToString(fmt.Appendf(nil, format, want.EmailAddress, want.HistoryID))
+		if got := ParseNotification(fmt.Appendf(nil, `{"message":{"data":%q}}`, data)); got != want {
+			t.Fatalf("got %v", got)
+		}
+	})
+}
+
+func FuzzClipper(f *testing.F) {
+	f.Add(`a"b\`+"\x00<>\n", "short", uint8(4))
+	f.Add("abcdefgh==", "日本", uint8(8))
+	f.Fuzz(func(t *testing.T, a, b string, most uint8) {
+		var whole, got []string
+		text, _ := json.Marshal([]string{a, b})
+		clipped, _ := io.ReadAll(&clipper{r: iotest.HalfReader(strings.NewReader(string(text))), most: int(most)})
+		if json.Unmarshal(text, &whole) != nil || json.Unmarshal(clipped, &got) != nil || len(got) != 2 {
+			t.Fatalf("%s became %s", text, clipped)
+		}
+		for i, s := range got {
+			s = strings.TrimRight(s, "\uFFFD") // the cut may split a character
+			if !strings.HasPrefix(whole[i], s) || len(whole[i]) <= int(most) && got[i] != whole[i] || len(s) > 3*int(most) {
+				t.Errorf("%q became %q", whole[i], got[i])
+			}
+		}
+	})
+}
+
+func TestBackoff(t *testing.T) {
+	var b Backoff
+	if first := b.Next(nil); first <= 0 || first > time.Second/4 {
+		t.Errorf("the first pause is %v", first)
+	}
+	asked := statusError(&http.Response{StatusCode: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {"7"}}})
+	if got := b.Next(asked); got != 7*time.Second {
+		t.Errorf("Retry-After: 7 gives %v", got)
+	}
+	for range 100 {
+		b.Next(nil)
+	}
+	if last := b.Next(nil); last < 45*time.Second || last > time.Minute {
+		t.Errorf("pauses end at %v", last)
+	}
+}
+
+func TestErrorsAreInOurOwnWords(t *testing.T) {
+	var status int
+	var body string
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		switch {
+		case r.URL.Path == "/token":
+			fmt.Fprint(w, `{"access_token":"secret"}`)
+		case r.Header.Get("X-Goog-User-Project") != "billed":
+			t.Error("quota_project_id was not sent")
+		default:
+			w.Header().Set("Location", "/secret")
+			w.WriteHeader(status)
+			fmt.Fprint(w, body)
+		}
+	}))
+	defer server.Close()
+	path := filepath.Join(t.TempDir(), "secret.json")
+	credentials := fmt.Sprintf(`{"client_id":"a","client_secret":"b","refresh_token":"c","quota_project_id":"billed","token_uri":%q}`, server.URL+"/token")
+	if err := os.WriteFile(path, []byte(credentials), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	client := NewClient(path, server.URL+"/", 1000).Once()
+	for _, c := range []struct {
+		status int
+		body   string
+		kind   Kind
+		want   string
+	}{
+		{403, `{"error":{"message":"secret","details":[{"reason":"SERVICE_DISABLED"}]}}`, SignedOut, "HTTP 403 Forbidden (SERVICE_DISABLED)"},
+		{403, `{"error":{"errors":[{"reason":"rateLimitExceeded"}]}}`, Throttled, "HTTP 403 Forbidden (rateLimitExceeded)"},
+		{403, `{"error":{"errors":[{"reason":"secret"}]}}`, Refused, "HTTP 403 Forbidden"},
+		{307, ``, Refused, "HTTP 307 Temporary Redirect"},
+		{502, `secret`, Unavailable, "HTTP 502 Bad Gateway"},
+		{200, `{"historyId":"secret"}`, Refused, "the answer cannot be read"},
+		{200, `{}`, Refused, "the answer has no historyId"},
+	} {
+		status, body = c.status, c.body
+		if _, err := client.Profile(t.Context()); !Is(err, c.kind) || err.Error() != "getProfile failed: "+c.want {
+			t.Errorf("%d %s: got %#v, want kind %d and %q", c.status, c.body, err, c.kind, c.want)
+		}
+	}
+	server.Close()
+	if _, err := client.Profile(t.Context()); !Is(err, Unavailable) || strings.Contains(err.Error(), "127.0.0.1") {
+		t.Errorf("with no server: %v", err)
+	}
+}

@@ -1,0 +1,99 @@
+package google
+
+import (
+	"encoding/base64"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A HistoryID is a position in a mailbox's history. The API sends it as a string, and notifications as a number.
+type HistoryID uint64
+
+// UnmarshalJSON reads either form.
+func (id *HistoryID) UnmarshalJSON(data []byte) error {
+	n, err := strconv.ParseUint(digits(data), 10, 64)
+	*id = HistoryID(n)
+	return err
+}
+
+// MarshalText makes it a JSON string, which no reader rounds.
+func (id HistoryID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
+
+func (id HistoryID) String() string { return strconv.FormatUint(uint64(id), 10) }
+
+// Millis is a time in milliseconds since 1970.
+type Millis int64
+
+// UnmarshalJSON reads a string or a number.
+func (m *Millis) UnmarshalJSON(data []byte) error {
+	n, err := strconv.ParseInt(digits(data), 10, 64)
+	*m = Millis(n)
+	return err
+}
+
+// Time returns m in UTC.
+func (m Millis) Time() time.Time { return time.UnixMilli(int64(m)).UTC() }
+
+func digits(data []byte) string {
+	if string(data) == "null" {
+		return "0"
+	}
+	return strings.Trim(string(data), `"`)
+}
+
+// Data is base64 in either alphabet, padded or not. It stays encoded until it is needed, so a bad part that nobody reads does no harm.
+type Data string
+
+// Bytes decodes d.
+func (d Data) Bytes() ([]byte, error) {
+	return base64.RawURLEncoding.DecodeString(strings.Map(func(r rune) rune {
+		switch r {
+		case '+':
+			return '-'
+		case '/':
+			return '_'
+		case '=':
+			return -1
+		}
+		return r
+	}, string(d)))
+}
+
+// A clipper reads JSON with each string cut to its first most bytes, an escape counting as one, so that a mail of 50 MB costs
+// no more memory than a small one. With most a multiple of four, base64 stays valid.
+type clipper struct {
+	r    io.Reader
+	most int
+
+	inString bool
+	length   int  // of the string so far
+	escaped  bool // just after a backslash
+	hex      int  // digits left of a \u escape
+}
+
+func (c *clipper) Read(p []byte) (int, error) {
+	n, err := c.r.Read(p)
+	kept := 0
+	for _, b := range p[:n] {
+		switch {
+		case c.escaped:
+			if c.escaped = false; b == 'u' {
+				c.hex = 4
+			}
+		case c.hex > 0:
+			c.hex--
+		case b == '"':
+			c.inString, c.length = !c.inString, 0
+		case c.inString:
+			c.escaped = b == '\\'
+			c.length++
+		}
+		if c.length <= c.most {
+			p[kept] = b
+			kept++
+		}
+	}
+	return kept, err
+}
