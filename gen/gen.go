@@ -21,7 +21,8 @@ type (
 
 // The packages that signatures and generated code refer to.
 const (
-	runtimePath = "github.com/hookgen/hookgen/runtime"
+	modulePath  = "github.com/hookgen/hookgen"
+	runtimePath = modulePath + "/runtime"
 	eventPath   = runtimePath + "/event"
 )
 

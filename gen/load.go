@@ -112,7 +112,7 @@ func (l *loader) load(hooks []*hook) error {
 			l.units[h.path] = h.variants[0].unit
 		}
 	}
-	if err := errors.Join(l.ask(foreign), l.open([]string{"context", runtimePath, l.config.topicsPackage})); err != nil {
+	if err := errors.Join(l.ask(foreign, nil), l.open([]string{"context", runtimePath, l.config.topicsPackage})); err != nil {
 		return err
 	}
 	l.want(l.units["context"], "Context")

@@ -16,19 +16,36 @@ type location struct {
 	problem           string
 }
 
-// locateRoots finds and reads the packages that every run needs. It touches nothing that scan and parse do.
+// anchorPath is a package of ours that is vendored with the runtime, and that imports nothing: see its doc comment.
+const anchorPath = modulePath + "/internal/order"
+
+// locateRoots finds the packages that every run needs. It touches nothing that scan and parse do.
 func (l *loader) locateRoots() error {
-	paths := []string{"context", runtimePath, eventPath, l.config.topicsPackage}
+	paths := []string{"unsafe", anchorPath}
+	if topics := l.config.topicsPackage; topics != eventPath && !strings.HasPrefix(topics+"/", l.module.path+"/") {
+		paths = append(paths, topics)
+	}
 	for _, spec := range l.pinned {
 		paths = append(paths, importOf(spec))
 	}
-	if err := l.ask(paths); err != nil {
+	var env []string
+	if len(paths) == 2 {
+		// The go command's index of packages is no help for two files, and is slow to create in an empty build cache.
+		env = append(os.Environ(), "GODEBUG="+strings.TrimPrefix(os.Getenv("GODEBUG")+",goindex=0", ","))
+	}
+	if err := l.ask(paths, env); err != nil {
 		return err
 	}
-	if found := l.located[runtimePath]; found.dir == "" {
-		return fmt.Errorf("this module cannot import hookgen's runtime; `hookgen init` adds it to go.mod: %s", found.problem)
+	anchor := l.located[anchorPath]
+	if anchor.dir == "" {
+		return fmt.Errorf("this module cannot import %s, which `hookgen init` adds to go.mod: %s", modulePath, strings.ReplaceAll(anchor.problem, anchorPath, runtimePath))
 	}
-	l.stdDir = filepath.Dir(l.located["context"].dir)
+	l.stdDir = filepath.Dir(l.located["unsafe"].dir)
+	for _, path := range []string{runtimePath, eventPath} {
+		if dir := filepath.Join(anchor.dir, "../..", strings.TrimPrefix(path, modulePath)); isDir(dir) {
+			l.located[path] = location{dir: dir}
+		}
+	}
 	return nil
 }
 
@@ -47,7 +64,7 @@ func (l *loader) locate(paths []string) error {
 			unknown = append(unknown, path)
 		}
 	}
-	return l.ask(unknown)
+	return l.ask(unknown, nil)
 }
 
 // localDir returns the folder of a package of the project's own module, or "".
@@ -70,7 +87,7 @@ func isDir(path string) bool {
 }
 
 // ask has the go command resolve paths, so that go.work, vendor and replace mean what they will in the build.
-func (l *loader) ask(paths []string) error {
+func (l *loader) ask(paths, env []string) error {
 	if len(paths) == 0 {
 		return nil
 	}
@@ -81,7 +98,7 @@ func (l *loader) ask(paths []string) error {
 		patterns[i] = "pattern=" + path // whatever it looks like, it is no query
 		l.located[path] = location{problem: "it is not an import path"}
 	}
-	cfg := &packages.Config{Context: l.ctx, Dir: l.dir, Mode: packages.NeedName | packages.NeedFiles | packages.NeedModule}
+	cfg := &packages.Config{Context: l.ctx, Dir: l.dir, Env: env, Mode: packages.NeedName | packages.NeedFiles | packages.NeedModule}
 	found, err := packages.Load(cfg, patterns...)
 	if err != nil {
 		return fmt.Errorf("the go command could not list packages: %w", err)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/hookgen/hookgen/internal/keys"
@@ -27,6 +28,7 @@ type plan struct {
 	aliases   map[string]alias
 	codeFuncs map[*hook]string
 	taken     map[string]int
+	layouts   sync.Map // see form
 }
 
 type alias struct {

@@ -17,10 +17,17 @@ import (
 type printer struct {
 	*plan
 	used map[string]bool
+	form *form // set while it builds one hook's entry
 }
 
-// A piece is some declarations of a file. Pieces are formatted side by side, since gofmt is most of a large run.
-type piece func(printer) *jen.Statement
+// A piece is some declarations of a file. Pieces are rendered side by side.
+type piece func(printer) ([]byte, error)
+
+func formatted(code *jen.Statement) ([]byte, error) {
+	var text bytes.Buffer
+	err := code.Render(&text)
+	return bytes.TrimSpace(text.Bytes()), err
+}
 
 func (pl *plan) render() (map[string][]byte, error) {
 	files := map[string][]byte{}
@@ -30,7 +37,7 @@ func (pl *plan) render() (map[string][]byte, error) {
 	}
 	pieces := []piece{printer.registry}
 	for i := 0; len(pl.batches) > 1 && i < len(pl.batches); i++ {
-		pieces = append(pieces, func(p printer) *jen.Statement { return p.batch(pl.batches[i]) })
+		pieces = append(pieces, func(p printer) ([]byte, error) { return p.batch(pl.batches[i]) })
 	}
 	err := add(outputPrefix+".go", "", pieces)
 	for _, goos := range pl.systems {
@@ -47,13 +54,13 @@ func (pl *plan) render() (map[string][]byte, error) {
 
 func (pl *plan) renderFile(constraint string, pieces []piece) ([]byte, error) {
 	type result struct {
-		text bytes.Buffer
+		text []byte
 		used map[string]bool
 		err  error
 	}
 	results := parallel.Map(pieces, func(build piece) *result {
 		r := &result{used: map[string]bool{}}
-		r.err = build(printer{pl, r.used}).Render(&r.text)
+		r.text, r.err = build(printer{plan: pl, used: r.used})
 		return r
 	})
 	used := map[string]bool{}
@@ -73,7 +80,7 @@ func (pl *plan) renderFile(constraint string, pieces []piece) ([]byte, error) {
 	pl.writeImports(&out, slices.Sorted(maps.Keys(used)))
 	for _, r := range results {
 		out.WriteString("\n")
-		out.Write(bytes.TrimSpace(r.text.Bytes()))
+		out.Write(r.text)
 		out.WriteString("\n")
 	}
 	return out.Bytes(), nil
@@ -102,10 +109,10 @@ func (pl *plan) writeImports(out *bytes.Buffer, paths []string) {
 
 func (p printer) qual(path, name string) *jen.Statement {
 	if path == p.importPath {
-		return jen.Id(name)
+		return p.word(name)
 	}
 	p.used[path] = true
-	return jen.Id(p.aliases[path].name + "." + name)
+	return p.word(p.aliases[path].name + "." + name)
 }
 
 func (p printer) runtime(name string) *jen.Statement { return p.qual(runtimePath, name) }
@@ -119,10 +126,11 @@ func field(name string, value jen.Code) jen.Code { return jen.Id(name + ":").Add
 
 func (p printer) topicsParam() *jen.Statement { return jen.Id("t").Op("*").Add(p.typ(p.topics.typ)) }
 
-func (p printer) registry() *jen.Statement {
+func (p printer) registry() ([]byte, error) {
+	var hooks []*hook
 	fields := []jen.Code{field("Topics", jen.Id("t"))}
 	if len(p.batches) == 1 {
-		fields = append(fields, field("Hooks", p.hookList(p.batches[0].hooks)))
+		hooks, fields = p.batches[0].hooks, append(fields, field("Hooks", p.hookList()))
 	} else if len(p.batches) > 1 {
 		calls := make([]jen.Code, len(p.batches))
 		for i, b := range p.batches {
@@ -130,31 +138,48 @@ func (p printer) registry() *jen.Statement {
 		}
 		fields = append(fields, field("Hooks", p.qual("slices", "Concat").Add(lines("(", ")", calls...))))
 	}
-	return jen.Comment("Hooks returns every hook of this package, bound to t, for runtime.Start or host.Main.").Line().
+	return p.withEntries(hooks, jen.Comment("Hooks returns every hook of this package, bound to t, for runtime.Start or host.Main.").Line().
 		Func().Id("Hooks").Params(p.topicsParam()).Add(p.runtime("Registry")).
-		Block(jen.Return(p.runtime("Registry").Add(lines("{", "}", fields...))))
+		Block(jen.Return(p.runtime("Registry").Add(lines("{", "}", fields...)))))
 }
 
-func (p printer) batch(b batch) *jen.Statement {
-	return jen.Func().Id(b.name).Params(p.topicsParam()).Index().Add(p.runtime("Hook")).Block(jen.Return(p.hookList(b.hooks)))
+func (p printer) batch(b batch) ([]byte, error) {
+	return p.withEntries(b.hooks, jen.Func().Id(b.name).Params(p.topicsParam()).Index().Add(p.runtime("Hook")).Block(jen.Return(p.hookList())))
 }
 
-func (p printer) hookList(hooks []*hook) *jen.Statement {
-	items := make([]jen.Code, len(hooks))
-	for i, h := range hooks {
-		code := jen.Id(p.codeFuncs[h]).Call(jen.Id("t"))
+// entriesMark stands where withEntries puts the hooks.
+const entriesMark = "0"
+
+func (p printer) hookList() *jen.Statement {
+	return jen.Index().Add(p.runtime("Hook")).Add(lines("{", "}", jen.Id(entriesMark)))
+}
+
+// withEntries formats a declaration, and puts the hooks into its hookList.
+func (p printer) withEntries(hooks []*hook, decl *jen.Statement) ([]byte, error) {
+	text, err := formatted(decl)
+	head, tail, found := bytes.Cut(text, []byte("\t"+entriesMark+",\n"))
+	if err != nil || !found {
+		return text, err
+	}
+	line := bytes.LastIndexByte(head, '\n') + 1
+	out, indent := slices.Clone(head[:line]), string(head[line:])+"\t"
+	for _, h := range hooks {
+		p.form = &form{}
+		code := p.word(p.codeFuncs[h]).Call(jen.Id("t"))
 		if p.codeFuncs[h] == "" {
 			code = p.code(h)
 		}
-		items[i] = lines("{", "}", append(p.metadata(&h.meta), field("Code", code))...)
+		if out, err = p.form.fill(out, &p.layouts, indent, lines("{", "}", append(p.metadata(&h.meta), field("Code", code))...)); err != nil {
+			return nil, err
+		}
 	}
-	return jen.Index().Add(p.runtime("Hook")).Add(lines("{", "}", items...))
+	return append(out, tail...), nil
 }
 
 // codePieces declares the code of every hook that names an os, as goos sees it: nil where the hook is not for goos.
 func (pl *plan) codePieces(goos string) (pieces []piece) {
 	for hooks := range slices.Chunk(pl.limited, batchSize) {
-		pieces = append(pieces, func(p printer) *jen.Statement {
+		pieces = append(pieces, func(p printer) ([]byte, error) {
 			all := jen.Null()
 			for _, h := range hooks {
 				if slices.Contains(h.meta.OS, goos) {
@@ -164,7 +189,7 @@ func (pl *plan) codePieces(goos string) (pieces []piece) {
 				}
 				all.Line().Line()
 			}
-			return all
+			return formatted(all)
 		})
 	}
 	return pieces

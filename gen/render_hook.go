@@ -1,8 +1,10 @@
 package gen
 
 import (
+	"fmt"
 	"go/types"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -12,17 +14,20 @@ import (
 	"github.com/hookgen/hookgen/runtime"
 )
 
-// fields collects the fields of a literal that are not zero. All text from HOOK.md goes through jen.Lit.
-type fields []jen.Code
+// fields collects the fields of a literal that are not zero. All text from HOOK.md goes through quoted.
+type fields struct {
+	printer
+	items []jen.Code
+}
 
 func (f *fields) add(name string, set bool, value func() jen.Code) {
 	if set {
-		*f = append(*f, field(name, value()))
+		f.items = append(f.items, field(name, value()))
 	}
 }
 
 func (f *fields) text(name, value string) {
-	f.add(name, value != "", func() jen.Code { return jen.Lit(value) })
+	f.add(name, value != "", func() jen.Code { return f.quoted(value) })
 }
 
 func (f *fields) flag(name string, value bool) {
@@ -33,14 +38,16 @@ func (f *fields) list(name string, values []string) {
 	f.add(name, len(values) > 0, func() jen.Code {
 		return jen.Id("[]string").ValuesFunc(func(g *jen.Group) {
 			for _, v := range values {
-				g.Lit(v)
+				g.Add(f.quoted(v))
 			}
 		})
 	})
 }
 
-func (p printer) metadata(h *runtime.Hook) fields {
-	var f, requires fields
+func (p printer) quoted(text string) jen.Code { return p.word(strconv.Quote(text)) }
+
+func (p printer) metadata(h *runtime.Hook) []jen.Code {
+	f, requires := fields{printer: p}, fields{printer: p}
 	f.text("Name", h.Name)
 	f.text("Description", h.Description)
 	f.text("Emoji", h.Emoji)
@@ -57,28 +64,28 @@ func (p printer) metadata(h *runtime.Hook) fields {
 	requires.list("AnyBins", h.Requires.AnyBins)
 	requires.list("Env", h.Requires.Env)
 	requires.list("Config", h.Requires.Config)
-	f.add("Requires", requires != nil, func() jen.Code { return p.runtime("Requires").Values(requires...) })
+	f.add("Requires", requires.items != nil, func() jen.Code { return p.runtime("Requires").Values(requires.items...) })
 	f.add("Install", len(h.Install) > 0, func() jen.Code { return p.install(h.Install) })
 	f.flag("Always", h.Always)
 	f.flag("Disabled", h.Disabled)
 	f.text("EnabledBy", h.EnabledBy)
-	f.add("Priority", h.Priority != 0, func() jen.Code { return jen.Lit(h.Priority) })
+	f.add("Priority", h.Priority != 0, func() jen.Code { return p.word(strconv.Itoa(h.Priority)) })
 	f.add("Timeout", h.Timeout != 0, func() jen.Code { return p.duration(h.Timeout) })
 	f.flag("Background", h.Background)
-	return f
+	return f.items
 }
 
 func (p printer) install(steps []runtime.Install) jen.Code {
 	items := make([]jen.Code, len(steps))
 	for i, s := range steps {
-		var f fields
+		f := fields{printer: p}
 		f.text("ID", s.ID)
 		f.text("Kind", s.Kind)
 		f.text("Label", s.Label)
 		f.text("Package", s.Package)
 		f.text("Repository", s.Repository)
 		f.list("Bins", s.Bins)
-		items[i] = jen.Values(f...)
+		items[i] = jen.Values(f.items...)
 	}
 	return jen.Index().Add(p.runtime("Install")).Add(lines("{", "}", items...))
 }
@@ -86,7 +93,7 @@ func (p printer) install(steps []runtime.Install) jen.Code {
 func (p printer) duration(d time.Duration) jen.Code {
 	units := []time.Duration{time.Minute, time.Second, time.Millisecond, time.Nanosecond}
 	at := slices.IndexFunc(units, func(unit time.Duration) bool { return d%unit == 0 })
-	return jen.Lit(int(d / units[at])).Op("*").Add(p.qual("time", []string{"Minute", "Second", "Millisecond", "Nanosecond"}[at]))
+	return p.word(fmt.Sprint(int64(d / units[at]))).Op("*").Add(p.qual("time", []string{"Minute", "Second", "Millisecond", "Nanosecond"}[at]))
 }
 
 // typ spells a type that canName accepts.
@@ -125,17 +132,17 @@ func (p printer) constructor(h *hook, c *constructor) jen.Code {
 		settings, args = jen.Id("s").Add(p.typ(c.settings)), append(args, jen.Id("s"))
 	}
 	if c.topics != nil {
-		args = append(args, topicsField(c.topics.selector))
+		args = append(args, p.topicsField(c.topics.selector))
 	}
 	return jen.Func().Params(p.ctxParam(), jen.Id("env").Add(p.runtime("Env")), settings).Params(p.typ(c.result), jen.Error()).
 		Block(jen.Return(p.qual(h.path, "New").Call(args...)))
 }
 
-func topicsField(selector []string) jen.Code {
+func (p printer) topicsField(selector []string) jen.Code {
 	if selector == nil {
 		return jen.Id("t")
 	}
-	return jen.Id("&t." + strings.Join(selector, "."))
+	return p.word("&t." + strings.Join(selector, "."))
 }
 
 const topicsPerLine = 3
@@ -149,7 +156,7 @@ func (p printer) bindings(h *hook, hd *handler) (bindings []jen.Code) {
 	var params []jen.Code
 	if hd.method {
 		receiver := h.wiring.constructor.result
-		kind, fn, call = "Method", jen.Parens(p.typ(receiver)).Dot(hd.name), jen.Id("h").Dot(hd.name)
+		kind, fn, call = "Method", jen.Parens(p.typ(receiver)).Op(".").Add(p.word(hd.name)), p.word("h."+hd.name)
 		params = append(params, jen.Id("h").Add(p.typ(receiver)))
 	} else {
 		fn, call = p.qual(h.path, hd.name), p.qual(h.path, hd.name)
@@ -158,12 +165,12 @@ func (p printer) bindings(h *hook, hd *handler) (bindings []jen.Code) {
 		kind = "Guard" + kind
 	}
 	bind := func(fn jen.Code, topics []*topic) {
-		args := []jen.Code{jen.Lit(hd.name), fn}
+		args := []jen.Code{p.quoted(hd.name), fn}
 		for i, t := range topics {
 			if len(topics) > topicsPerLine && i%topicsPerLine == 0 {
-				args = append(args, jen.Line().Add(topicsField(t.field)))
+				args = append(args, jen.Line().Add(p.topicsField(t.field)))
 			} else {
-				args = append(args, topicsField(t.field))
+				args = append(args, p.topicsField(t.field))
 			}
 		}
 		bindings = append(bindings, p.runtime(kind).Call(args...))

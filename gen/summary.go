@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hookgen/hookgen/internal/keys"
+	"github.com/hookgen/hookgen/internal/order"
 )
 
 func (t *topics) summary() []Topic {
@@ -23,7 +23,7 @@ func (t *topics) summary() []Topic {
 // summarise adds the hooks to res, and each event's order.
 func (p *project) summarise(res *Result, t *topics, hooks []*hook) {
 	type placed struct {
-		keys.Place
+		order.Place
 		Subscriber
 	}
 	byTopic := make([][]placed, len(t.list))
@@ -39,7 +39,7 @@ func (p *project) summarise(res *Result, t *topics, hooks []*hook) {
 		for _, hd := range h.wiring.handlers {
 			for _, topic := range hd.topics {
 				at := slices.Index(t.list, topic)
-				place := keys.Place{Guard: hd.guard, Priority: s.Priority, Family: t.table.ByFamily(s.Events, at), Origin: int(s.Origin), Name: s.Name}
+				place := order.Place{Guard: hd.guard, Priority: s.Priority, Family: t.table.ByFamily(s.Events, at), Origin: int(s.Origin), Name: s.Name}
 				byTopic[at] = append(byTopic[at], placed{place, Subscriber{i, hd.name, hd.guard}})
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hookgen/hookgen/internal/keys"
+	"github.com/hookgen/hookgen/internal/order"
 	"github.com/hookgen/hookgen/internal/suggest"
 )
 
@@ -240,7 +241,7 @@ func (p *pass) steps() [][]*step {
 func (l *loaded) step(r route) *step {
 	s := &step{
 		record: l.record, secrets: l.secrets,
-		Place: keys.Place{Guard: r.binding.guard, Priority: l.priority(), Family: r.family, Origin: int(l.hook.Origin), Name: l.hook.Name},
+		Place: order.Place{Guard: r.binding.guard, Priority: l.priority(), Family: r.family, Origin: int(l.hook.Origin), Name: l.hook.Name},
 	}
 	if !l.eligible() {
 		s.refusal = "guard " + l.hook.Name + " cannot run: " + joinProblems(l.problems)

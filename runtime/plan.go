@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hookgen/hookgen/internal/keys"
+	"github.com/hookgen/hookgen/internal/order"
 )
 
 // guardTimeout bounds a guard that sets no timeout of its own.
@@ -20,7 +20,7 @@ const guardTimeout = 15 * time.Second
 // A step is one subscriber's place on one topic. It never changes once it is published.
 type step struct {
 	handler
-	keys.Place
+	order.Place
 	record     *record
 	instance   *instance // nil unless its calls are counted
 	secrets    func() []string
@@ -36,7 +36,7 @@ const inCode = int(Workspace) + 1
 func codeStep(fn any, h handler) *step {
 	name := goruntime.FuncForPC(reflect.ValueOf(fn).Pointer()).Name()
 	name = strings.TrimSuffix(name[strings.LastIndexByte(name, '/')+1:], "-fm")
-	return &step{handler: h, record: &record{name: name}, Place: keys.Place{Origin: inCode}}
+	return &step{handler: h, record: &record{name: name}, Place: order.Place{Origin: inCode}}
 }
 
 // A plan is all that a dispatch on one topic needs, merged ahead of time.

@@ -89,6 +89,18 @@ func (t *Table) Resolve(name string) []Match {
 	return t.matches[strings.TrimSuffix(name, ":*")]
 }
 
+// ByFamily reports whether any of a hook's events reaches a topic through its family.
+func (t *Table) ByFamily(events []string, topic int) bool {
+	for _, name := range events {
+		for _, m := range t.Resolve(name) {
+			if m.Topic == topic && m.Family {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // Carrier returns the topic that an event with this key or alias is emitted on.
 func (t *Table) Carrier(key string) (topic int, ok bool) {
 	if topic, ok = t.exact[key]; ok {
