@@ -88,14 +88,14 @@ func TestDocsListEveryCode(t *testing.T) {
 func codesInSource(t *testing.T) (codes []string) {
 	t.Helper()
 	isCode := regexp.MustCompile(`^"[a-z0-9-]+"$`).MatchString
-	visit := func(n ast.Node) bool {
+	visit := func(n ast.Node) {
 		call, ok := n.(*ast.CallExpr)
 		if !ok || len(call.Args) < 3 {
-			return true
+			return
 		}
 		method, ok := call.Fun.(*ast.SelectorExpr)
 		if _, isText := call.Args[0].(*ast.BasicLit); !ok || isText || method.Sel.Name != "Errorf" && method.Sel.Name != "Warnf" {
-			return true
+			return
 		}
 		code := call.Args[1]
 		if sum, ok := code.(*ast.BinaryExpr); ok {
@@ -104,7 +104,6 @@ func codesInSource(t *testing.T) (codes []string) {
 		if literal, ok := code.(*ast.BasicLit); ok && isCode(literal.Value) {
 			codes = append(codes, strings.Trim(literal.Value, `"`))
 		}
-		return true
 	}
 	for _, dir := range []string{"cmd", "gen", "internal", "runtime"} {
 		err := filepath.WalkDir(filepath.Join("../..", dir), func(path string, entry fs.DirEntry, err error) error {
@@ -115,10 +114,13 @@ func codesInSource(t *testing.T) (codes []string) {
 				return err
 			}
 			file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution)
-			if err == nil {
-				ast.Inspect(file, visit)
+			if err != nil {
+				return err
 			}
-			return err
+			for n := range ast.Preorder(file) {
+				visit(n)
+			}
+			return nil
 		})
 		if err != nil {
 			t.Fatal(err)
