@@ -1,39 +1,56 @@
-// Package config reads moltbot.json.
+// Package config reads, watches and edits moltbot.json: JSON5, with ${VAR} in strings and $include.
+// Its errors and warnings name files, lines, keys and variables, and never a value.
 package config
 
 import (
-	"fmt"
 	"os"
 
-	"github.com/hookgen/hookgen/internal/json5"
 	"github.com/hookgen/hookgen/runtime"
 )
 
-// Load reads the JSON5 file at path. The error of a missing file wraps fs.ErrNotExist.
-func Load(path string) (runtime.Config, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	cfg, err := Parse(string(data))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return cfg, nil
+// A File is a config as it was read.
+type File struct {
+	Config runtime.Config
+	// Paths are the file and those that it includes, as far as they could be followed.
+	Paths []string
+	// Warnings are about what was read and has no effect, such as the first of two equal keys.
+	Warnings []string
+
+	blank bool
 }
 
-// Parse reads a config from JSON5 text.
-func Parse(text string) (runtime.Config, error) {
-	if json5.Blank(text) {
-		return runtime.Config{}, nil
-	}
-	root, err := json5.Parse(text)
+// Load reads the file at path, with its includes and variables. The error wraps fs.ErrNotExist only if that file is missing.
+func Load(path string) (runtime.Config, error) {
+	f, err := Read(path)
 	if err != nil {
 		return nil, err
 	}
-	cfg, ok := root.Value().(map[string]any)
-	if !ok {
-		return nil, fmt.Errorf("a config must be an object")
+	return f.Config, nil
+}
+
+// Read is Load with more to say. If the error wraps [ErrUnset], the config is complete but for those variables.
+func Read(path string) (File, error) {
+	src, err := readSource(path)
+	if err != nil {
+		return File{Paths: []string{path}}, err
 	}
-	return cfg, nil
+	f, err := resolve(src)
+	if err != nil {
+		return f, err
+	}
+	return f, expand(f.Config, os.LookupEnv, path+": ")
+}
+
+// Parse reads a config from JSON5 text, and leaves ${VAR} and $include as they are written.
+func Parse(text string) (runtime.Config, error) {
+	root, err := (&source{text: text}).parseRoot()
+	if root == nil {
+		return runtime.Config{}, err
+	}
+	return root.Value().(map[string]any), nil
+}
+
+// Expand replaces each ${VAR} in the strings of cfg, in place. lookup is like os.LookupEnv.
+func Expand(cfg runtime.Config, lookup func(name string) (string, bool)) error {
+	return expand(cfg, lookup, "")
 }

@@ -1,0 +1,82 @@
+package config
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"sync"
+
+	"github.com/hookgen/hookgen/internal/watch"
+)
+
+// A Watcher follows a config and the files that it includes. Its methods are safe for concurrent use.
+type Watcher struct {
+	path  string
+	files *watch.Watcher // nil if the system would not give one
+
+	mu      sync.Mutex
+	watched []string
+	trouble error
+	filled  bool // the file has held a config
+}
+
+// Watch starts watching the config at path, which need not exist. Read the config through the watcher, the first time too:
+// then no change can be missed. If the system cannot watch it, Read still works, and warns.
+func Watch(path string) *Watcher {
+	w := &Watcher{path: path, watched: []string{path}}
+	w.files, w.trouble = watch.New(watch.Set{Files: w.watched})
+	return w
+}
+
+// Read is like the function [Read]. Once the file has held a config, though, it is an error for it to be empty or missing:
+// it is both for a moment while some programs save it, and to apply that would switch guards off.
+func (w *Watcher) Read() (File, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	f, err := Read(w.path)
+	for w.files != nil && !slices.Equal(f.Paths, w.watched) {
+		w.watched = f.Paths
+		w.trouble = w.files.Set(watch.Set{Files: f.Paths})
+		f, err = Read(w.path) // an include may have changed before it was watched
+	}
+	if w.trouble != nil {
+		f.Warnings = append(f.Warnings, fmt.Sprint("changes to the config may go unnoticed: ", w.trouble))
+	}
+	switch {
+	case w.filled && errors.Is(err, fs.ErrNotExist):
+		return f, fmt.Errorf("%s is gone; to clear the config, write {} in it", w.path)
+	case w.filled && f.blank:
+		return f, fmt.Errorf("%s is empty; to clear the config, write {} in it", w.path)
+	}
+	w.filled = w.filled || err == nil && !f.blank
+	return f, err
+}
+
+// Wait returns true when the config may have changed, or false when ctx ends.
+func (w *Watcher) Wait(ctx context.Context) bool {
+	var changes <-chan watch.Change
+	if w.files != nil {
+		changes = w.files.C
+	}
+	select {
+	case c := <-changes:
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if c.Err != nil {
+			w.trouble = c.Err
+		}
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// Close stops watching.
+func (w *Watcher) Close() error {
+	if w.files == nil {
+		return nil
+	}
+	return w.files.Close()
+}
