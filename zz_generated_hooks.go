@@ -9,9 +9,14 @@ import (
 	"github.com/hookgen/hookgen/runtime"
 	"github.com/hookgen/hookgen/runtime/event"
 
+	bootmd "github.com/hookgen/hookgen/hooks/bundled/boot-md"
+	bootstrapextrafiles "github.com/hookgen/hookgen/hooks/bundled/bootstrap-extra-files"
 	commandlogger "github.com/hookgen/hookgen/hooks/bundled/command-logger"
 	"github.com/hookgen/hookgen/hooks/bundled/gmail"
 	legacyconfig "github.com/hookgen/hookgen/hooks/bundled/legacy-config"
+	sessionmemory "github.com/hookgen/hookgen/hooks/bundled/session-memory"
+	sessionstart "github.com/hookgen/hookgen/hooks/bundled/session-start"
+	toolpolicy "github.com/hookgen/hookgen/hooks/bundled/tool-policy"
 	gitcontext "github.com/hookgen/hookgen/hooks/managed/git-context"
 )
 
@@ -20,6 +25,38 @@ func Hooks(t *event.Topics) runtime.Registry {
 	return runtime.Registry{
 		Topics: t,
 		Hooks: []runtime.Hook{
+			{
+				Name:        "boot-md",
+				Description: "Have the agent carry out BOOT.md when the gateway starts",
+				Emoji:       "🚀",
+				Origin:      runtime.Bundled,
+				Package:     "github.com/hookgen/hookgen/hooks/bundled/boot-md",
+				Dir:         "hooks/bundled/boot-md",
+				File:        "handler.go",
+				Events:      []string{"gateway:start"},
+				Disabled:    true,
+				Code: runtime.Code{
+					runtime.New(func(ctx context.Context, env runtime.Env, _ struct{}) (*bootmd.Hook, error) {
+						return bootmd.New(ctx, env)
+					}),
+					runtime.Method("Handle", (*bootmd.Hook).Handle, &t.GatewayStart),
+				},
+			},
+			{
+				Name:        "bootstrap-extra-files",
+				Description: "Add more of the workspace's files to the agent's system prompt",
+				Emoji:       "📎",
+				Origin:      runtime.Bundled,
+				Package:     "github.com/hookgen/hookgen/hooks/bundled/bootstrap-extra-files",
+				Dir:         "hooks/bundled/bootstrap-extra-files",
+				File:        "handler.go",
+				Events:      []string{"agent:bootstrap"},
+				Disabled:    true,
+				Code: runtime.Code{
+					runtime.New(bootstrapextrafiles.New),
+					runtime.Method("Handle", (*bootstrapextrafiles.Hook).Handle, &t.AgentBootstrap),
+				},
+			},
 			{
 				Name:        "command-logger",
 				Description: "Append every command to an audit log",
@@ -65,6 +102,53 @@ func Hooks(t *event.Topics) runtime.Registry {
 				File:        "handler.go",
 				Events:      []string{"legacy:config"},
 				Code:        runtime.Code{runtime.Func("Handle", legacyconfig.Handle, &t.LegacyConfig)},
+			},
+			{
+				Name:        "session-memory",
+				Description: "Save the end of a conversation when its session is reset",
+				Emoji:       "💾",
+				Origin:      runtime.Bundled,
+				Package:     "github.com/hookgen/hookgen/hooks/bundled/session-memory",
+				Dir:         "hooks/bundled/session-memory",
+				File:        "handler.go",
+				Events:      []string{"command:new", "command:reset", "session:auto-reset"},
+				Disabled:    true,
+				Code: runtime.Code{
+					runtime.New(sessionmemory.New),
+					runtime.Method("Handle", (*sessionmemory.Hook).Handle, &t.CommandNew, &t.CommandReset),
+					runtime.Method("OnSessionAutoReset", (*sessionmemory.Hook).OnSessionAutoReset, &t.SessionAutoReset),
+				},
+			},
+			{
+				Name:        "session-start",
+				Description: "Reply with the latest note saved for this session",
+				Emoji:       "👋",
+				Origin:      runtime.Bundled,
+				Package:     "github.com/hookgen/hookgen/hooks/bundled/session-start",
+				Dir:         "hooks/bundled/session-start",
+				File:        "handler.go",
+				Events:      []string{"session:start"},
+				Code: runtime.Code{
+					runtime.New(func(ctx context.Context, env runtime.Env, _ struct{}) (*sessionstart.Hook, error) {
+						return sessionstart.New(ctx, env)
+					}),
+					runtime.Method("Handle", (*sessionstart.Hook).Handle, &t.SessionStart),
+				},
+			},
+			{
+				Name:        "tool-policy",
+				Description: "Allow or deny tool calls by ordered rules",
+				Emoji:       "🚦",
+				Origin:      runtime.Bundled,
+				Package:     "github.com/hookgen/hookgen/hooks/bundled/tool-policy",
+				Dir:         "hooks/bundled/tool-policy",
+				File:        "handler.go",
+				Events:      []string{"agent:tool_call"},
+				Disabled:    true,
+				Code: runtime.Code{
+					runtime.New(toolpolicy.New),
+					runtime.GuardMethod("Handle", (*toolpolicy.Hook).Handle, &t.AgentToolCall),
+				},
 			},
 			{
 				Name:        "desktop-notify",

@@ -1,0 +1,169 @@
+package toolpolicy
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hookgen/hookgen/internal/keys"
+	"github.com/hookgen/hookgen/internal/suggest"
+	"github.com/hookgen/hookgen/runtime"
+)
+
+// Settings come from the hook's entry in the config.
+//
+// The runtime only warns of an unknown key, and ignoring one here could widen an allow or disarm a deny.
+// So Settings and Rule decode themselves, and keep what is wrong for Validate, which knows each rule's index.
+type Settings struct {
+	// Default decides a call that no rule matches. It is Deny unless set.
+	Default Action `json:"default"`
+	Rules   []Rule `json:"rules"`
+
+	faults []string
+}
+
+// A Rule matches a call of one of its tools in which each of its parameters matches.
+type Rule struct {
+	Action Action              `json:"action"`
+	Tool   Patterns            `json:"tool"`
+	Params map[string]Patterns `json:"params"`
+	// Reason is what a denied caller is told.
+	Reason string `json:"reason"`
+
+	faults []string
+}
+
+// An Action is Allow or Deny.
+type Action string
+
+// The actions.
+const (
+	Allow Action = "allow"
+	Deny  Action = "deny"
+)
+
+// Patterns are alternatives. One alone may be written without the list.
+type Patterns []string
+
+// Validate is called before New, and by the commands that show status. While it fails, the gate denies every call.
+func (s Settings) Validate(env runtime.Env) error {
+	faults := slices.Clone(s.faults)
+	if s.Default != "" && s.Default != Allow && s.Default != Deny {
+		faults = append(faults, `default must be "allow" or "deny"`)
+	}
+	for i, r := range s.Rules {
+		for _, fault := range r.check() {
+			faults = append(faults, fmt.Sprintf("rules[%d]%s", i, fault))
+		}
+	}
+	const most = 10
+	if len(faults) > most {
+		faults = append(faults[:most], fmt.Sprintf("and %d more", len(faults)-most))
+	}
+	if len(faults) > 0 {
+		return errors.New(strings.Join(faults, "; "))
+	}
+	if s.Default == "" && !slices.ContainsFunc(s.Rules, func(r Rule) bool { return r.Action == Allow }) {
+		env.Warn(`no rule allows anything and default is not set, so every call is denied: add a rule, or default: "allow"`)
+	}
+	return nil
+}
+
+// check returns the rule's faults, each to follow its place in the config.
+func (r Rule) check() (faults []string) {
+	if r.faults != nil {
+		return r.faults
+	}
+	if r.Action != Allow && r.Action != Deny {
+		faults = append(faults, `.action must be "allow" or "deny"`)
+	}
+	if fault := r.Tool.check(); fault != "" {
+		faults = append(faults, ".tool "+fault)
+	} else if slices.ContainsFunc(r.Tool, func(p string) bool { return foldName(p) == "" || strings.ContainsAny(p, "|,") }) {
+		faults = append(faults, ".tool must be one name or pattern, or a list of them")
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Params)) {
+		fault := r.Params[name].check()
+		if slices.Contains(strings.Split(name, "."), "") {
+			fault = "has an empty name, or a stray dot in it"
+		}
+		if fault != "" {
+			faults = append(faults, fmt.Sprintf(".params[%q] %s", name, fault))
+		}
+	}
+	return faults
+}
+
+func (p Patterns) check() string {
+	switch {
+	case len(p) == 0:
+		return "must be a pattern, or a list of one or more"
+	case slices.ContainsFunc(p, func(pattern string) bool { return strings.HasPrefix(pattern, "^") }):
+		return "looks like a regular expression, but only * is special in a pattern"
+	}
+	return ""
+}
+
+// UnmarshalJSON leaves its faults to Validate.
+func (s *Settings) UnmarshalJSON(data []byte) error {
+	s.faults = decodeObject(data, "", keys.RuntimeSettings, map[string]field{
+		"default": {&s.Default, `"allow" or "deny"`},
+		"rules":   {&s.Rules, "a list"},
+	})
+	return nil
+}
+
+// UnmarshalJSON leaves its faults to Validate.
+func (r *Rule) UnmarshalJSON(data []byte) error {
+	r.faults = decodeObject(data, ".", nil, map[string]field{
+		"action": {&r.Action, `"allow" or "deny"`},
+		"tool":   {&r.Tool, "a pattern or a list of them"},
+		"params": {&r.Params, "an object"},
+		"reason": {&r.Reason, "a string"},
+	})
+	return nil
+}
+
+// UnmarshalJSON takes numbers and booleans as their text. Anything else leaves p empty, which Validate refuses.
+func (p *Patterns) UnmarshalJSON(data []byte) error {
+	value, err := decodeValue(data)
+	list, ok := value.([]any)
+	if !ok {
+		list = []any{value}
+	}
+	for _, v := range list {
+		text, ok := scalarText(v)
+		if !ok {
+			*p = nil
+			break
+		}
+		*p = append(*p, text)
+	}
+	return err
+}
+
+type field struct {
+	into any
+	want string
+}
+
+// decodeObject takes exactly the keys of fields, and no null. Its faults name keys, after prefix, and never values.
+func decodeObject(data []byte, prefix string, alsoSuggest []string, fields map[string]field) (faults []string) {
+	var object map[string]json.RawMessage
+	if json.Unmarshal(data, &object) != nil || object == nil {
+		return []string{" must be an object"}
+	}
+	for _, key := range slices.Sorted(maps.Keys(object)) {
+		switch f, ok := fields[key]; {
+		case !ok:
+			known := append(slices.Sorted(maps.Keys(fields)), alsoSuggest...)
+			faults = append(faults, fmt.Sprintf("%s%s is not a known key%s", prefix, strings.Trim(fmt.Sprintf("%q", key), `"`), suggest.Closest(key, known)))
+		case string(object[key]) == "null" || json.Unmarshal(object[key], f.into) != nil:
+			faults = append(faults, prefix+key+" must be "+f.want)
+		}
+	}
+	return faults
+}
