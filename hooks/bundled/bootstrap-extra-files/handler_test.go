@@ -43,7 +43,7 @@ func TestMatches(t *testing.T) {
 		{`files: ["q/A.md", "p/../.env"]`, "w/p/b/A.md w/.env", ""},
 		{fmt.Sprintf(`paths: [%q]`, filepath.Join(w, "p", "a", "*.md")), "w/p/a/A.md", ""},
 		{`paths: ["*"]`, "", `skipped "leak.md" of paths[0]: path escapes from parent`},
-		{`paths: ["leak.md", "p/d/*.md"]`, "", "skipped paths[0]: path escapes from parent; skipped paths[1]: path escapes from parent"},
+		{`paths: ["leak.md", "p/d/*.md"]`, "", `skipped paths[0]: path escapes from parent; skipped "p/d" of paths[1]: path escapes from parent`},
 		{`paths: ["../*.md", "/x"]`, "", "skipped paths[0]: it leads out of the workspace; skipped paths[1]: it leads out of the workspace"},
 		{`paths: ["{../secret,none}.md"]`, "", "skipped paths[0]: path escapes from parent"},
 		{`paths: ["none/*.md"]`, "", "paths[0] matches no file"},
@@ -57,7 +57,7 @@ func TestMatches(t *testing.T) {
 		for _, f := range e.BootstrapFiles[1:] {
 			files = append(files, f.Content)
 		}
-		if diff := cmp.Diff([]string{c.files, c.warnings}, []string{strings.Join(files, " "), strings.Join(h.Status().Warnings, "; ")}); diff != "" {
+		if diff := cmp.Diff([]string{c.files, c.warnings}, []string{strings.Join(files, " "), strings.Join(h.Status().Notes, "; ")}); diff != "" {
 			t.Errorf("%s: %s", c.settings, diff)
 		}
 	}

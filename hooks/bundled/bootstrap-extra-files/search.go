@@ -58,7 +58,7 @@ const mostWarnings = 10
 func (s *search) skip(name string, why error) {
 	switch s.skipped++; {
 	case s.skipped > mostWarnings:
-	case strings.Contains(filepath.ToSlash(s.pattern), name): // then the name is the config's value
+	case !strings.ContainsAny(s.pattern, "*?["): // then the name is the config's value
 		hookio.Warn(s.env, "skipped %s: %v", s.place, why)
 	default:
 		hookio.Warn(s.env, "skipped %q of %s: %v", name, s.place, why)

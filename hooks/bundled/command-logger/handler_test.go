@@ -39,7 +39,7 @@ func TestAFailedWriteShowsInStatus(t *testing.T) {
 		t.Fatal(err)
 	}
 	h.Try("command:anything", &event.Command{})
-	if s := h.Status(); s.Failures != 1 || !strings.Contains(s.LastError, "cannot write logs/commands.log") || strings.Contains(s.LastError, h.StateDir) {
+	if s := h.Status(); s.Failures != 1 || !strings.Contains(s.LastFailure.Error(), "cannot write logs/commands.log") || strings.Contains(s.LastFailure.Error(), h.StateDir) {
 		t.Errorf("got %+v", s)
 	}
 }

@@ -70,7 +70,7 @@ func TestKeepsOnlyTheConversation(t *testing.T) {
 	if got := notes(h.Workspace); !strings.HasSuffix(got, "UTC\n\nuser: /etc/hosts is empty\nassistant: a\n  user: b\ufffd\nuser: last\n") {
 		t.Errorf("got %s", got)
 	}
-	if got := h.Status().Warnings; len(got) != 1 || !strings.Contains(got[0], "torn") {
+	if got := h.Status().Notes; len(got) != 1 || !strings.Contains(got[0], "torn") {
 		t.Errorf("got %q", got)
 	}
 }
@@ -92,8 +92,8 @@ func TestWritesNoNote(t *testing.T) {
 	for _, ended := range []event.SessionEntry{{}, entry(t), entry(t, line("user", "/new")), incognito, {SessionFile: filepath.Join(h.StateDir, "none")}} {
 		h.Emit("command:new", &event.Command{SessionEntry: ended})
 	}
-	if entries, _ := os.ReadDir(h.Workspace); len(entries) != 0 || len(h.Status().Warnings) != 1 {
-		t.Errorf("got %v, %q", entries, h.Status().Warnings)
+	if entries, _ := os.ReadDir(h.Workspace); len(entries) != 0 || len(h.Status().Notes) != 1 {
+		t.Errorf("got %v, %q", entries, h.Status().Notes)
 	}
 }
 
@@ -105,16 +105,16 @@ func TestVeryLongLines(t *testing.T) {
 		line("assistant", "x"+strings.Repeat(`é<"\`, maxMessage)),
 	)})
 	want := "\nuser: see this\nassistant: x" + strings.Repeat(`é<"\`, maxMessage/5) + `é< [cut]` + "\n"
-	if got := notes(h.Workspace); !strings.HasSuffix(got, want) || len(h.Status().Warnings) != 2 {
-		t.Errorf("got %.200s...%s, %q", got, got[max(0, len(got)-50):], h.Status().Warnings)
+	if got := notes(h.Workspace); !strings.HasSuffix(got, want) || len(h.Status().Notes) != 2 {
+		t.Errorf("got %.200s...%s, %q", got, got[max(0, len(got)-50):], h.Status().Notes)
 	}
 }
 
 func TestBoundsANote(t *testing.T) {
 	h := hooktest.Start(t, New, hooktest.Settings(`{messages: 100}`))
 	h.Emit("command:new", &event.Command{Transcript: slices.Repeat([]event.Turn{{Role: "user", Content: strings.Repeat("x", maxMessage)}}, 100)})
-	if got := strings.Count(notes(h.Workspace), "user: "); got != 15 || len(h.Status().Warnings) != 1 {
-		t.Errorf("got %d messages, %q", got, h.Status().Warnings)
+	if got := strings.Count(notes(h.Workspace), "user: "); got != 15 || len(h.Status().Notes) != 1 {
+		t.Errorf("got %d messages, %q", got, h.Status().Notes)
 	}
 }
 
