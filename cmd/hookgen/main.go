@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/hookgen/hookgen/internal/project"
 )
 
 // errFindings ends a command that has already printed what is wrong.
@@ -38,12 +40,20 @@ func newRoot() *cobra.Command {
 With no command it generates.
 
 It exits 0, 1 for findings or stale output, and 2 when it could not run.`
+	root.Version = project.Running().Version
 	root.Args = nil // so that cobra suggests a command for a misspelt one
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.AddCommand(
 		generateCommand(),
 		checkCommand(),
 		lintCommand(),
+		initCommand(),
+		newCommand(),
+		addCommand(),
+		updateCommand(),
+		removeCommand(),
+		buildCommand(),
+		devCommand(),
 	)
 	return root
 }

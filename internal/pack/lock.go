@@ -12,9 +12,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/hookgen/hookgen/internal/atomicfile"
+	"github.com/hookgen/hookgen/internal/fetch"
 )
 
 // LockFile is the record of the copies, beside them in the managed folder.
@@ -29,7 +29,7 @@ type lock struct {
 
 // An Entry records one copy.
 type Entry struct {
-	Kind    Kind              `json:"kind"`
+	Kind    fetch.Kind        `json:"kind"`
 	Origin  string            `json:"origin"`
 	Ref     string            `json:"ref,omitempty"`     // what was asked for, which an update asks for again
 	Version string            `json:"version,omitempty"` // the commit or version that it was
@@ -39,7 +39,7 @@ type Entry struct {
 }
 
 // Spec returns where the copy came from.
-func (e Entry) Spec() Spec { return Spec{e.Kind, e.Origin, e.Ref} }
+func (e Entry) Spec() Spec { return Spec{Kind: e.Kind, Location: e.Origin, Ref: e.Ref} }
 
 func readLock(dir string) (*lock, error) {
 	path := filepath.Join(dir, LockFile)
@@ -74,11 +74,11 @@ func (e Entry) validate(name string) (err error) {
 	}
 	parsed := e.Spec()
 	switch e.Kind {
-	case Git:
-		parsed, err = ParseGit(parsed.String())
-	case NPM:
-		parsed, err = ParseNPM(parsed.String())
-	case Archive, Folder:
+	case fetch.Git:
+		parsed, err = fetch.ParseGit(parsed.String())
+	case fetch.NPM:
+		parsed, err = fetch.ParseNPM(parsed.String())
+	case fetch.Archive, fetch.Folder:
 	default:
 		err = fmt.Errorf("unknown kind %q", e.Kind)
 	}
@@ -149,9 +149,6 @@ func differences(before, after map[string]string) (list []string) {
 		if _, ok := after[name]; !ok {
 			list = append(list, name+" (deleted)")
 		}
-	}
-	for i, line := range list {
-		list[i] = strings.Map(printable, line)
 	}
 	slices.Sort(list)
 	return list

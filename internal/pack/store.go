@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hookgen/hookgen/internal/diag"
+	"github.com/hookgen/hookgen/internal/fetch"
 	"github.com/hookgen/hookgen/internal/suggest"
 )
 
@@ -49,7 +51,7 @@ func (c Change) String() string {
 	default:
 		line = c.Name + short(" ", c.Old.Version) + short(" -> ", c.New.Version) + ": " + some(c.Files)
 	}
-	return strings.Map(printable, line)
+	return diag.Escape(line)
 }
 
 func short(prefix, version string) string {
@@ -82,7 +84,7 @@ func (s Store) Entries() (map[string]Entry, error) {
 // Add copies the hooks of spec into a folder of the store. If they came from the same place before, it moves them to spec's ref.
 func (s Store) Add(ctx context.Context, spec Spec) ([]Change, error) {
 	return s.transact(ctx, false, func(l *lock, work string) ([]Change, error) {
-		spec, err := spec.absolute()
+		spec, err := spec.Absolute()
 		if err != nil {
 			return nil, err
 		}
@@ -118,10 +120,10 @@ func (s Store) Update(ctx context.Context, names []string, dryRun bool) ([]Chang
 		for _, name := range names {
 			e := l.Copies[name]
 			spec := e.Spec()
-			if (e.Kind == Folder || e.Kind == Archive) && !filepath.IsAbs(e.Origin) {
+			if (e.Kind == fetch.Folder || e.Kind == fetch.Archive) && !filepath.IsAbs(e.Origin) {
 				spec.Location = filepath.Join(s.Base, e.Origin)
 			}
-			if spec, err = spec.absolute(); err != nil {
+			if spec, err = spec.Absolute(); err != nil {
 				return nil, err
 			}
 			c, err := s.stage(ctx, spec, work, name, &e)
@@ -176,8 +178,8 @@ func (l *lock) find(names []string, wholePacks bool) (folders []string, err erro
 }
 
 func (s Store) origin(spec Spec) string {
-	if spec.Kind != Folder && spec.Kind != Archive {
-		return redact(spec.Location)
+	if spec.Kind != fetch.Folder && spec.Kind != fetch.Archive {
+		return fetch.Redact(spec.Location)
 	}
 	if base, err := filepath.Abs(s.Base); err == nil && s.Base != "" {
 		if rel, err := filepath.Rel(base, spec.Location); err == nil {
@@ -189,12 +191,12 @@ func (s Store) origin(spec Spec) string {
 
 // stage fetches what will be the copy called name, which was old.
 func (s Store) stage(ctx context.Context, spec Spec, work, name string, old *Entry) (Change, error) {
-	p, err := fetch(ctx, spec, work, name)
+	p, err := download(ctx, spec, work, name)
 	if err == nil && s.Prepare != nil {
 		err = s.Prepare(ctx, p)
 	}
 	if err != nil {
-		return Change{}, fmt.Errorf("%v: %w", Spec{spec.Kind, s.origin(spec), spec.Ref}, err)
+		return Change{}, fmt.Errorf("%v: %w", Spec{Kind: spec.Kind, Location: s.origin(spec), Ref: spec.Ref}, err)
 	}
 	e := &Entry{Kind: spec.Kind, Origin: s.origin(spec), Ref: spec.Ref, Version: p.Version}
 	for _, hook := range p.Hooks {
@@ -233,7 +235,7 @@ func (s Store) present(name string) (map[string]string, error) {
 
 func (s Store) refuseEdits(name string, e Entry, files map[string]string) error {
 	if edits := differences(e.Files, files); edits != nil && files != nil && !s.Force {
-		return fmt.Errorf("%s has local edits, which would be lost: %s; undo them, or discard them with --force", filepath.Join(s.Dir, name), some(edits))
+		return fmt.Errorf("%s has local edits, which would be lost: %s; undo them, or discard them with --force", filepath.Join(s.Dir, name), diag.Escape(some(edits)))
 	}
 	return nil
 }

@@ -1,7 +1,8 @@
-// Package pack copies hooks from git, npm, an archive or a folder into a managed folder, and keeps a record of the copies.
+// Package fetch reads the specs that say where hooks come from, and downloads them from git, npm, an archive or a folder.
 //
-// Nothing that it fetches is run. Hosts link it, so it does not import the generator.
-package pack
+// Nothing that it fetches is run, and nothing lands outside the folder that it is given.
+// Every host links it, so it imports only the standard library.
+package fetch
 
 import (
 	"fmt"
@@ -16,7 +17,7 @@ import (
 // A Kind is where a Spec points.
 type Kind string
 
-// The kinds. A Store copies all but Go, which is the go command's to fetch.
+// The kinds. Download takes all but Go, which is the go command's to fetch.
 const (
 	Git     Kind = "git"
 	NPM     Kind = "npm"
@@ -47,7 +48,7 @@ func ParseSpec(text string) (Spec, error) {
 	case statErr == nil && info.IsDir():
 		return Spec{Kind: Folder, Location: text}, nil
 	case strings.Contains(text, "://") || strings.HasPrefix(text, "git@"):
-		return Spec{}, fmt.Errorf("for a git repository, write git+%s; download an archive first, and give its path", redact(text))
+		return Spec{}, fmt.Errorf("for a git repository, write git+%s; download an archive first, and give its path", Redact(text))
 	case archiveSuffix(text) != "":
 		return Spec{Kind: Archive, Location: text}, statErr
 	case statErr == nil:
@@ -65,7 +66,7 @@ func ParseGit(text string) (Spec, error) {
 	switch {
 	case location == "" || location[0] == '-' || strings.Contains(location, "://-") || strings.Contains(location, "@-") || isHelperURL(location) ||
 		strings.ContainsFunc(location, unicode.IsControl):
-		return Spec{}, fmt.Errorf("%q is not the URL of a git repository", redact(location))
+		return Spec{}, fmt.Errorf("%q is not the URL of a git repository", Redact(location))
 	case strings.IndexAny(ref, "-+") == 0 || strings.ContainsAny(ref, ` :~^?*[\`) || strings.ContainsFunc(ref, unicode.IsControl):
 		return Spec{}, fmt.Errorf("%q is not a branch, tag or commit", ref)
 	}
@@ -130,10 +131,11 @@ func (s Spec) String() string {
 	if s.Ref == "" {
 		separator = ""
 	}
-	return prefix + redact(s.Location) + separator + s.Ref
+	return prefix + Redact(s.Location) + separator + s.Ref
 }
 
-func redact(location string) string {
+// Redact returns a URL without its password or token.
+func Redact(location string) string {
 	scheme, rest, isURL := strings.Cut(location, "://")
 	host, _, _ := strings.Cut(rest, "/")
 	at := strings.LastIndexByte(host, '@')
@@ -146,32 +148,19 @@ func redact(location string) string {
 	return scheme + "://" + rest[at+1:]
 }
 
-// absolute makes a local path independent of the working folder.
-func (s Spec) absolute() (_ Spec, err error) {
+// Absolute makes a local path independent of the working folder.
+func (s Spec) Absolute() (_ Spec, err error) {
 	if s.Kind == Folder || s.Kind == Archive || s.Kind == Git && !strings.Contains(s.Location, ":") {
 		s.Location, err = filepath.Abs(s.Location)
 	}
 	return s, err
 }
 
-// baseName is the name of a copy whose files do not name it.
-func (s Spec) baseName() string {
+// BaseName returns the last element of the location, without .git or the suffix of an archive.
+func (s Spec) BaseName() string {
 	name := path.Base(strings.TrimSuffix(strings.TrimRight(filepath.ToSlash(s.Location), "/"), ".git"))
 	if unescaped, err := url.PathUnescape(name); err == nil {
 		name = unescaped
 	}
 	return name[strings.LastIndexByte(name, ':')+1 : len(name)-len(archiveSuffix(name))]
-}
-
-// FolderName turns a name into one that every system allows, that Go can import, and that no scan skips.
-func FolderName(name string) (string, error) {
-	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !isAlphanumeric(r) && r != '_' })
-	switch folder := strings.TrimLeft(strings.Join(words, "-"), "_-"); {
-	case folder == "":
-		return "", fmt.Errorf("the name %q has no ASCII letter or digit to name a folder with", name)
-	case strings.Contains(" internal vendor testdata node_modules aux con nul prn ", " "+folder+" "):
-		return folder + "-hooks", nil
-	default:
-		return folder, nil
-	}
 }

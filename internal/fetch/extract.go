@@ -1,4 +1,4 @@
-package pack
+package fetch
 
 import (
 	"archive/tar"
@@ -154,7 +154,7 @@ func (x *extractor) tree(from, as string) error {
 			return err
 		}
 		name := path.Join(as, filepath.ToSlash(at[len(from):]))
-		if entry.IsDir() && at != from && (isLitter(entry.Name()) || entry.Name() == nodeModules || entry.Name() == workDir) {
+		if entry.IsDir() && at != from && (isLitter(entry.Name()) || entry.Name() == "node_modules" || at == x.dir) {
 			return fs.SkipDir
 		}
 		info, err := entry.Info()

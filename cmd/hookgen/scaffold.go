@@ -1,0 +1,106 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hookgen/hookgen/gen"
+	"github.com/hookgen/hookgen/internal/diag"
+	"github.com/hookgen/hookgen/internal/project"
+)
+
+func initCommand() *cobra.Command {
+	core := project.Running()
+	cmd := &cobra.Command{
+		Use: "init [MODULE]", Short: "Set this folder up for hooks; it overwrites nothing", Args: cobra.MaximumNArgs(1),
+		Long: `Set this folder up for hooks: the tool directive, generate.go, tools.go, the hook folders and,
+if there are no Go files, a main.go. Given a module path, or outside any module, it starts a module.`,
+		Example:           "  hookgen init example.com/bot --replace ../hookgen",
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	replaceFlag(cmd, &core)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		p, made, err := project.Init(cmd.Context(), ".", strings.Join(args, ""), core, cmd.ErrOrStderr())
+		line := "this folder was already set up"
+		if made != nil {
+			line = "created " + strings.Join(made, ", ")
+		}
+		return conclude(cmd, p, err, line)
+	}
+	return cmd
+}
+
+func replaceFlag(cmd *cobra.Command, core *project.Core) {
+	cmd.Flags().StringVar(&core.Replace, "replace", "", "use hookgen's source in this `folder`, in place of a download")
+	_ = cmd.MarkFlagDirname("replace") // the flag exists
+}
+
+func newCommand() *cobra.Command {
+	var hook project.NewHook
+	cmd := &cobra.Command{
+		Use: "new NAME --event KEY...", Short: "Write a hook with its test, and regenerate", Args: cobra.MinimumNArgs(1),
+		Example:           "  hookgen new greet --event command:new\n  hookgen new no-rm --event agent:tool_call --guard",
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	cmd.Flags().StringSliceVarP(&hook.Events, "event", "e", nil, "the event `keys` or families that it runs on")
+	cmd.Flags().StringSliceVar(&hook.OS, "os", nil, "the `systems` that it is for (default: all)")
+	cmd.Flags().BoolVar(&hook.Guard, "guard", false, "make it a guard, which can deny a gate")
+	cmd.Flags().StringVar(&hook.Description, "description", "", "one line of `text` on what it does")
+	_ = cmd.RegisterFlagCompletionFunc("event", completeEvents) // the flags exist
+	_ = cmd.RegisterFlagCompletionFunc("os", cobra.FixedCompletions([]string{"darwin", "linux", "windows"}, cobra.ShellCompDirectiveNoFileComp))
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) > 1 && hook.Events == nil {
+			return errors.New("give one name, and the events after --event")
+		}
+		hook.Name, hook.Events = args[0], append(hook.Events, args[1:]...) // --event a b
+		p, err := project.Open(".", cmd.ErrOrStderr())
+		if err != nil {
+			return err
+		}
+		dir, err := p.New(cmd.Context(), hook)
+		line := fmt.Sprintf("created %s: HOOK.md, handler.go, handler_test.go", dir)
+		if findings, ok := errors.AsType[*project.Findings](err); ok && dir != "" {
+			_ = findings.PrintWithSource(cmd.OutOrStdout(), cmd.ErrOrStderr(), diag.Text, ".") // the exit status says it too
+			cmd.PrintErrf("hookgen: %s; correct the errors above, then run go generate\n", line)
+			return errFindings
+		}
+		return conclude(cmd, p, err, line)
+	}
+	return cmd
+}
+
+func completeEvents(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	res, err := gen.Generate(cmd.Context(), ".")
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	return completions(project.EventNames(res.Topics), typed)
+}
+
+func completions(names []string, typed string) ([]string, cobra.ShellCompDirective) {
+	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, typed) }), cobra.ShellCompDirectiveNoFileComp
+}
+
+// conclude prints the end of a command that changes a project: its warnings and its report, or why it changed nothing.
+func conclude(cmd *cobra.Command, p *project.Project, err error, report ...string) error {
+	// No source lines are shown, since the files at fault are gone again.
+	if findings, ok := errors.AsType[*project.Findings](err); ok {
+		_ = findings.Print(cmd.OutOrStdout(), cmd.ErrOrStderr(), diag.Text) // the exit status says it too
+		cmd.PrintErrf("hookgen: %s; nothing was changed\n", count(findings.Count(diag.Error), "error"))
+		return errFindings
+	}
+	if err != nil {
+		return err
+	}
+	err = p.Warnings.Print(cmd.OutOrStdout(), cmd.ErrOrStderr(), diag.Text)
+	for _, line := range report {
+		if err == nil {
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), "hookgen:", diag.Escape(line))
+		}
+	}
+	return err
+}

@@ -1,0 +1,6 @@
+package dev
+
+import "syscall"
+
+// endWithParent covers a hookgen that is killed outright.
+func endWithParent(attr *syscall.SysProcAttr) { attr.Pdeathsig = syscall.SIGTERM }

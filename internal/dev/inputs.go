@@ -1,0 +1,93 @@
+package dev
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hookgen/hookgen/internal/hookdir"
+	"github.com/hookgen/hookgen/internal/watch"
+)
+
+// inputs are what the program is built from, as far as the module's own tree does not show it. Each list is sorted.
+type inputs struct {
+	packages []string // folders, in this module or in local ones beside it
+	embedded []string // files
+}
+
+func (in inputs) equal(other inputs) bool {
+	return slices.Equal(in.packages, other.packages) && slices.Equal(in.embedded, other.embedded)
+}
+
+func (s *session) listInputs(ctx context.Context) <-chan inputs {
+	const format = `{{if and .Module (or .Module.Main (and .Module.Replace (not .Module.Replace.Version)))}}` +
+		`{{.Dir}}{{range .EmbedFiles}}{{"\t"}}{{.}}{{end}}{{end}}`
+	listed := make(chan inputs, 1)
+	in := inputs{packages: slices.Clone(s.hooks)}
+	go func() {
+		out, _ := s.goCommand(ctx, "list", "-e", "-deps", "-f", format, "--", s.Package).Output() // the build has shown what is wrong
+		for line := range strings.Lines(string(out)) {
+			fields := strings.Split(strings.TrimRight(line, "\r\n"), "\t")
+			if fields[0] != "" {
+				in.packages = append(in.packages, fields[0])
+			}
+			for _, file := range fields[1:] {
+				in.embedded = append(in.embedded, filepath.Join(fields[0], file))
+			}
+		}
+		slices.Sort(in.packages)
+		slices.Sort(in.embedded)
+		in.packages = slices.Compact(in.packages)
+		listed <- in
+	}()
+	return listed
+}
+
+func (s *session) watchSet(in inputs) watch.Set {
+	return watch.Set{
+		Trees: []string{s.ModuleDir}, Dirs: in.packages, Files: in.embedded,
+		Keep: func(path string, dir bool) bool {
+			if name := filepath.Base(path); dir {
+				return name == ".clawdbot" || !ignored(name) && name != "node_modules" && name != "testdata" && name != "vendor"
+			}
+			return isSource(path)
+		},
+	}
+}
+
+// ignored reports whether the go command passes over a file or folder, as it does editors' temporary files.
+func ignored(name string) bool { return strings.IndexAny(name, "._") == 0 }
+
+// isSource reports whether a file can change the registry or the program. What the program itself writes must not restart it.
+func isSource(path string) bool {
+	switch name := filepath.Base(path); {
+	case ignored(name) || strings.HasSuffix(name, "_test.go") || strings.HasPrefix(name, "zz_generated_hooks."):
+		return false
+	case strings.EqualFold(name, hookdir.Manifest):
+		return true
+	default:
+		return slices.Contains([]string{".go", ".s", ".c", ".h"}, filepath.Ext(name)) || slices.Contains([]string{"go.mod", "go.sum", "go.work", "hookgen.yaml"}, name)
+	}
+}
+
+// matters reports whether a change of path calls for a rebuild. A folder does if it has brought sources, or taken them away.
+func (s *session) matters(path string, in inputs) (matters bool) {
+	if isSource(path) || slices.Contains(in.embedded, path) {
+		return true
+	}
+	if _, err := os.Stat(path); err != nil {
+		const separator = string(filepath.Separator)
+		held := func(dir string) bool { return strings.HasPrefix(dir+separator, path+separator) }
+		return s.broken && filepath.Ext(path) == "" || slices.ContainsFunc(s.hooks, held) || slices.ContainsFunc(in.packages, held)
+	}
+	_ = fs.WalkDir(os.DirFS(path), ".", func(name string, _ fs.DirEntry, _ error) error {
+		if matters = isSource(name); matters {
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return matters
+}

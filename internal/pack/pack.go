@@ -1,0 +1,120 @@
+// Package pack copies hooks into a managed folder, and keeps a record of the copies.
+// Hosts link it, so it does not import the generator.
+package pack
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hookgen/hookgen/internal/fetch"
+	"github.com/hookgen/hookgen/internal/hookdir"
+	"github.com/hookgen/hookgen/internal/manifest"
+)
+
+// A Spec says where hooks come from.
+type Spec = fetch.Spec
+
+// ParseSpec is [fetch.ParseSpec].
+func ParseSpec(text string) (Spec, error) { return fetch.ParseSpec(text) }
+
+const nodeModules = "node_modules"
+
+// A Pack is one hook, or a folder of them, that has been fetched and is not yet in place.
+type Pack struct {
+	Name    string // of the folder that it will have
+	Dir     string // where it is now
+	Version string // the commit, or the npm version; empty for an archive or a folder
+	Hooks   []hookdir.Folder
+}
+
+// download puts spec under the folder work, and finds its hooks. A name that is not empty overrides the pack's own.
+func download(ctx context.Context, spec Spec, work, name string) (*Pack, error) {
+	work, err := os.MkdirTemp(work, "new")
+	if err != nil {
+		return nil, err
+	}
+	// A HOOK.md that gives no name is named after its folder.
+	fallback, err := FolderName(spec.BaseName())
+	if err != nil {
+		fallback = "pack"
+	}
+	p := &Pack{Dir: filepath.Join(work, fallback)}
+	if p.Version, err = fetch.Download(ctx, spec, p.Dir); err != nil {
+		return nil, err
+	}
+	if spec.Kind == fetch.Archive || spec.Kind == fetch.NPM {
+		if err := unwrap(p.Dir); err != nil {
+			return nil, err
+		}
+	}
+	own, err := p.findHooks()
+	if err != nil {
+		// The work folder is about to go, so its path would only mislead.
+		return nil, errors.New(strings.ReplaceAll(err.Error(), p.Dir+string(filepath.Separator), ""))
+	}
+	if p.Name, err = FolderName(cmp.Or(name, own, fallback)); err != nil {
+		p.Name = fallback
+	}
+	return p, nil
+}
+
+// unwrap replaces dir with the one folder in it, in which npm and most archives wrap their files.
+func unwrap(dir string) error {
+	entries, err := os.ReadDir(dir)
+	if err != nil || len(entries) != 1 || !entries[0].IsDir() {
+		return err
+	}
+	wrapper := dir + ".wrapper"
+	if err := os.Rename(dir, wrapper); err != nil {
+		return err
+	}
+	return os.Rename(filepath.Join(wrapper, entries[0].Name()), dir)
+}
+
+// findHooks fills in Hooks, and returns what the pack calls itself.
+func (p *Pack) findHooks() (name string, err error) {
+	top, err := hookdir.Read(p.Dir)
+	if err != nil {
+		return "", err
+	}
+	if top.IsHook() {
+		p.Hooks = []hookdir.Folder{top}
+		return hookName(p.Dir), nil
+	}
+	packed, err := top.Packed()
+	if err != nil {
+		return "", err
+	}
+	if p.Hooks = slices.DeleteFunc(packed, func(f hookdir.Folder) bool { return !f.IsHook() }); len(p.Hooks) == 0 {
+		return "", errors.New("it holds no hook: there is no HOOK.md at its top, in its folders or those of its hooks/, and no list in a package.json")
+	}
+	pkg, err := top.Package()
+	return pkg.Name[strings.LastIndexByte(pkg.Name, '/')+1:], err
+}
+
+// hookName returns the name of the hook in dir. What is wrong with its HOOK.md is for the caller's Verify to say.
+func hookName(dir string) string {
+	if m, _ := manifest.Read(filepath.Join(dir, hookdir.Manifest), hookdir.Manifest); m != nil {
+		return m.Name
+	}
+	return filepath.Base(dir)
+}
+
+// FolderName turns a name into one that every system allows, that Go can import, and that no scan skips.
+func FolderName(name string) (string, error) {
+	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '_' })
+	switch folder := strings.TrimLeft(strings.Join(words, "-"), "_-"); {
+	case folder == "":
+		return "", fmt.Errorf("the name %q has no ASCII letter or digit to name a folder with", name)
+	case strings.Contains(" internal vendor testdata node_modules aux con nul prn ", " "+folder+" "):
+		return folder + "-hooks", nil
+	default:
+		return folder, nil
+	}
+}
