@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -22,6 +23,10 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	if os.Getenv(asHost) != "" {
+		beHost()
+		return
+	}
 	// The tests mostly wait out back-offs, so more of them than there are cores can run at once.
 	if err := flag.Set("test.parallel", "12"); err != nil {
 		panic(err)
