@@ -47,6 +47,8 @@ It exits 0, 1 for findings or stale output, and 2 when it could not run.`
 		generateCommand(),
 		checkCommand(),
 		lintCommand(),
+		listCommand(),
+		docsCommand(),
 		initCommand(),
 		newCommand(),
 		addCommand(),

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/hookgen/hookgen/internal/diag"
+	"github.com/hookgen/hookgen/internal/fetch"
 	"github.com/hookgen/hookgen/internal/pack"
 	"github.com/hookgen/hookgen/internal/textfile"
 	"github.com/hookgen/hookgen/runtime/script/internal/bundle"
@@ -66,7 +67,7 @@ func readNeeds(path string) (n needs, err error) {
 			version := list[name]
 			if bundle.IsMoltbot(name) {
 				delete(list, name)
-			} else if _, err := pack.ParseNPM(name); err != nil || !isRange(version) {
+			} else if _, err := fetch.ParseNPM(name); err != nil || !isRange(version) {
 				return n, fmt.Errorf("the dependency %q is not a package of a registry, so installing it could run its scripts", name)
 			}
 		}
