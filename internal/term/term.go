@@ -1,11 +1,28 @@
-// Package term makes text from hooks, configs and events safe to print. It imports only the standard library.
+// Package term makes text from hooks, configs and events safe to print. It imports x/term and the standard library.
 package term
 
 import (
 	"fmt"
+	"io"
+	"os"
 	"strings"
 	"unicode"
+
+	"golang.org/x/term"
 )
+
+// Is reports whether w is a terminal.
+func Is(w io.Writer) bool {
+	f, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(f.Fd()))
+}
+
+// Colours reports whether what is written to w may have colour.
+func Colours(w io.Writer) bool {
+	// The old Windows console sets neither variable, and would print the codes.
+	name := os.Getenv("TERM")
+	return Is(w) && os.Getenv("NO_COLOR") == "" && name != "dumb" && (name != "" || os.Getenv("WT_SESSION") != "")
+}
 
 // Clean spells out what a terminal would act on: control characters, line breaks too, and marks that reorder text.
 // Its escapes are JSON's, so a line of JSON keeps its meaning.

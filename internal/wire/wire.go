@@ -1,5 +1,5 @@
 // Package wire converts between typed events and Moltbot's JSON form, in which a payload's fields stand in "context".
-// It imports nothing outside this module and the standard library.
+// It imports this module, x/text and the standard library.
 package wire
 
 import (

@@ -4,6 +4,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hookgen/hookgen/internal/suggest"
+	"github.com/hookgen/hookgen/internal/term"
 	"github.com/hookgen/hookgen/runtime"
 	"github.com/hookgen/hookgen/runtime/config"
 )
@@ -37,6 +39,7 @@ type Host struct {
 type Option func(*Host)
 
 // WithOptions lets adjust change the runtime's options, after the flags and the config have set them.
+// serve calls it again at each reload, and then takes only Config from the result.
 func WithOptions(adjust func(*runtime.Options)) Option {
 	return func(h *Host) { h.adjust = append(h.adjust, adjust) }
 }
@@ -72,6 +75,7 @@ func Mount(parent *cobra.Command, reg runtime.Registry, opts ...Option) {
 	h := &Host{registry: reg, commands: []func(*Host) *cobra.Command{
 		(*Host).listCommand,
 		(*Host).triggerCommand,
+		(*Host).serveCommand,
 		(*Host).depsCommand,
 	}}
 	for _, opt := range opts {
@@ -119,28 +123,58 @@ func (h *Host) ConfigPath() (string, error) {
 	return filepath.Join(state, "moltbot.json"), err
 }
 
-// options reads the config, and returns what the runtime is started with.
-func (h *Host) options(cmd *cobra.Command) (opts runtime.Options, err error) {
-	state, err := h.StateDir()
-	if err != nil {
-		return opts, err
+// orEmpty makes an empty config of a missing default file.
+func (h *Host) orEmpty(file config.File, err error) (config.File, error) {
+	if h.configFlag == "" && errors.Is(err, fs.ErrNotExist) {
+		file.Config, err = runtime.Config{}, nil
 	}
+	return file, err
+}
+
+func (h *Host) readConfig() (config.File, error) {
 	path, err := h.ConfigPath()
 	if err != nil {
-		return opts, err
+		return config.File{}, err
 	}
-	cfg, err := config.Load(path)
-	if err != nil && (h.configFlag != "" || !errors.Is(err, fs.ErrNotExist)) {
-		return opts, err
+	return h.orEmpty(config.Read(path))
+}
+
+// options reads the config, and returns what the runtime is started with.
+func (h *Host) options(cmd *cobra.Command) (runtime.Options, error) {
+	file, err := h.readConfig()
+	if err != nil {
+		return runtime.Options{}, err
 	}
-	opts = runtime.Options{
+	warn(cmd, file.Warnings)
+	return h.optionsFor(cmd, file.Config)
+}
+
+func (h *Host) optionsFor(cmd *cobra.Command, cfg runtime.Config) (runtime.Options, error) {
+	state, err := h.StateDir()
+	if err != nil {
+		return runtime.Options{}, err
+	}
+	opts := runtime.Options{
 		Config: cfg, StateDir: state, Workspace: h.workspaceFlag, FallbackWorkspace: filepath.Join(state, "workspace"),
 		BinDirs: depsBinDirs(state), Timeout: defaultTimeout, HoldLoops: true, Logger: slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)),
 	}
 	for _, adjust := range h.adjust {
 		adjust(&opts)
 	}
+	opts.Logger = cmp.Or(opts.Logger, slog.Default())
 	return opts, nil
+}
+
+func warn(cmd *cobra.Command, warnings []string) {
+	for _, warning := range warnings {
+		cmd.PrintErrln("warning:", term.Clean(warning))
+	}
+}
+
+func closeRuntime(ctx context.Context, rt *runtime.Runtime) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), defaultTimeout)
+	defer cancel()
+	return rt.Close(ctx)
 }
 
 // inspect returns the status of the hooks, with no side effect.

@@ -1,0 +1,56 @@
+package wire
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/hookgen/hookgen/runtime"
+)
+
+// A Result is an event after its hooks.
+type Result struct {
+	ID         json.RawMessage `json:"id,omitempty"`
+	Type       string          `json:"type"`
+	Action     string          `json:"action"`
+	SessionKey string          `json:"sessionKey"`
+	Context    map[string]any  `json:"context"`
+	Timestamp  time.Time       `json:"timestamp"`
+	Messages   []string        `json:"messages"`
+	Denied     bool            `json:"denied"`
+	Reason     string          `json:"reason,omitempty"`
+	Errors     []HookError     `json:"errors"`
+	Emitted    bool            `json:"emitted,omitempty"` // no line of input asked for it
+}
+
+// A HookError is one hook's failure.
+type HookError struct {
+	Hook  string `json:"hook"`
+	Error string `json:"error"`
+}
+
+// A Refusal answers a line that gave no result.
+type Refusal struct {
+	ID    json.RawMessage `json:"id,omitempty"`
+	Error string          `json:"error"`
+}
+
+// Result answers r with e, as the hooks left it. It points into e.
+func (r *Request) Result(e runtime.Any, out runtime.Outcome) *Result {
+	h := e.Head()
+	result := &Result{
+		ID: r.ID, SessionKey: h.SessionKey, Context: Context(e, r.Context), Timestamp: h.Time.UTC(),
+		Messages: append([]string{}, h.Messages...), Denied: out.Denied, Reason: out.Reason, Errors: []HookError{},
+	}
+	result.Type, result.Action = Split(h.Key)
+	for _, f := range out.Failures {
+		result.Errors = append(result.Errors, HookError{f.Hook, f.Err.Error()})
+	}
+	return result
+}
+
+// Emitted returns the line for an event that no request asked for.
+func Emitted(e runtime.Any, out runtime.Outcome) *Result {
+	result := new(Request).Result(e, out)
+	result.Emitted = true
+	return result
+}

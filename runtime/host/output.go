@@ -1,0 +1,84 @@
+package host
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/hookgen/hookgen/internal/term"
+)
+
+// An output writes whole lines of JSON for many goroutines. Under load they share a write; none waits for the next line.
+// After a failed write, all fail.
+type output struct {
+	terminal bool
+	failed   func(error)
+
+	mu       sync.Mutex
+	w        *bufio.Writer
+	flushing bool // a goroutine is about to flush
+}
+
+func newOutput(w io.Writer, failed func(error)) *output {
+	return &output{terminal: term.Is(w), failed: failed, w: bufio.NewWriterSize(w, 64<<10)}
+}
+
+// put queues a line. The error is for a value that has no JSON form.
+func (o *output) put(value any) error {
+	line, err := jsonLine(value, o.terminal)
+	if err != nil {
+		return err
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	_, _ = o.w.Write(line) // Flush gives the error again
+	if !o.flushing {
+		o.flushing = true
+		go o.flush() //nolint:errcheck // it tells failed
+	}
+	return nil
+}
+
+// send returns nil only once the system has the line.
+func (o *output) send(value any) error {
+	if err := o.put(value); err != nil {
+		return err
+	}
+	return o.flush()
+}
+
+func (o *output) flush() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.flushing = false
+	err := o.w.Flush()
+	if err != nil {
+		err = fmt.Errorf("cannot write the results: %w", err)
+		o.failed(err)
+	}
+	return err
+}
+
+func printJSON(w io.Writer, value any) error {
+	line, err := jsonLine(value, term.Is(w))
+	if err == nil {
+		_, err = w.Write(line)
+	}
+	return err
+}
+
+func jsonLine(value any, terminal bool) ([]byte, error) {
+	var line bytes.Buffer
+	e := json.NewEncoder(&line)
+	e.SetEscapeHTML(false)
+	if err := e.Encode(value); err != nil {
+		return nil, fmt.Errorf("the result cannot be written as JSON: %w", err)
+	}
+	if terminal {
+		return []byte(term.Lines(line.String())), nil
+	}
+	return line.Bytes(), nil
+}
