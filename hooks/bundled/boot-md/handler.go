@@ -8,9 +8,9 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/hookgen/hookgen/internal/hookio"
 	"github.com/hookgen/hookgen/runtime"
 	"github.com/hookgen/hookgen/runtime/event"
+	"github.com/hookgen/hookgen/runtime/hookio"
 )
 
 const maxBytes = 1 << 20

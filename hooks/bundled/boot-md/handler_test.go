@@ -22,7 +22,9 @@ func TestPrompts(t *testing.T) {
 		{file: "\ufeffa\r\nb\r\n", want: []string{"a\nb"}},
 		{file: "\xff\xfea\x00\n\x00b\x00", want: []string{"a\nb"}},
 		{file: " \n"},
+		{file: "a\rb\r", want: []string{"a\nb"}},
 		{file: "a\x00b\x00", fails: true},
+		{file: "caf\xe9", fails: true},
 		{file: strings.Repeat("a", maxBytes+1), fails: true},
 	} {
 		if err := os.WriteFile(filepath.Join(h.Workspace, "BOOT.md"), []byte(c.file), 0o600); err != nil {

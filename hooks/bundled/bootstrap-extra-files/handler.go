@@ -12,9 +12,9 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/hookgen/hookgen/internal/hookio"
 	"github.com/hookgen/hookgen/runtime"
 	"github.com/hookgen/hookgen/runtime/event"
+	"github.com/hookgen/hookgen/runtime/hookio"
 )
 
 // Settings come from the hook's entry in the config.

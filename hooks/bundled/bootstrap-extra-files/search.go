@@ -12,8 +12,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/hookgen/hookgen/internal/hookio"
 	"github.com/hookgen/hookgen/runtime"
+	"github.com/hookgen/hookgen/runtime/hookio"
 )
 
 // A search matches one glob. It is also the file system that doublestar walks, to report what that would pass over.

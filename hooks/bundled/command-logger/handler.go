@@ -14,9 +14,9 @@ import (
 
 	"github.com/rogpeppe/go-internal/lockedfile"
 
-	"github.com/hookgen/hookgen/internal/hookio"
 	"github.com/hookgen/hookgen/runtime"
 	"github.com/hookgen/hookgen/runtime/event"
+	"github.com/hookgen/hookgen/runtime/hookio"
 )
 
 // Hook appends to one log.

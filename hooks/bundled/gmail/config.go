@@ -4,16 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/hookgen/hookgen/hooks/bundled/gmail/internal/google"
-	"github.com/hookgen/hookgen/internal/suggest"
 	"github.com/hookgen/hookgen/runtime"
+	"github.com/hookgen/hookgen/runtime/hookio"
 )
 
 const section = "hooks.gmail"
@@ -57,10 +55,11 @@ func readConfig(env runtime.Env) (*config, error) {
 	if err := env.Config(section, c); err != nil {
 		return nil, err
 	}
-	warnOfTypos(env, section, "account label topic subscription pushToken includeBody maxBytes renewEveryMinutes serve "+
-		"credentials delivery pollEverySeconds endpoint oidc hookUrl tailscale model thinking allowUnsafeExternalContent")
-	warnOfTypos(env, section+".serve", "bind port path")
-	warnOfTypos(env, section+".oidc", "audience email")
+	// Moltbot shares the section, and keeps adding to it.
+	hookio.WarnOfTypos(env, section, "account", "label", "topic", "subscription", "pushToken", "includeBody", "maxBytes", "renewEveryMinutes", "serve",
+		"credentials", "delivery", "pollEverySeconds", "endpoint", "oidc", "hookUrl", "tailscale", "model", "thinking", "allowUnsafeExternalContent")
+	hookio.WarnOfTypos(env, section+".serve", "bind", "port", "path")
+	hookio.WarnOfTypos(env, section+".oidc", "audience", "email")
 	c.fillDefaults()
 	faults := c.faults()
 	if err := c.findCredentials(env.StateDir); err != nil {
@@ -70,19 +69,6 @@ func readConfig(env runtime.Env) (*config, error) {
 		return nil, errors.New(section + "." + strings.Join(faults, "; "+section+"."))
 	}
 	return c, nil
-}
-
-// warnOfTypos passes over a key that is near no known one: Moltbot shares the section, and keeps adding to it.
-func warnOfTypos(env runtime.Env, path, keys string) {
-	var object map[string]any
-	_ = env.Config(path, &object) // readConfig has decoded it already
-	known := strings.Fields(keys)
-	for _, key := range slices.Sorted(maps.Keys(object)) {
-		isKnown := slices.ContainsFunc(known, func(k string) bool { return strings.EqualFold(k, key) })
-		if hint := suggest.Hint(key, known); !isKnown && hint != "" {
-			env.Warn(fmt.Sprintf("%s.%s is not a known key, and is ignored%s", path, key, hint))
-		}
-	}
 }
 
 func (c *config) fillDefaults() {

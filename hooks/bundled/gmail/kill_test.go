@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hookgen/hookgen/hooks/bundled/gmail/gmailtest"
+	"github.com/hookgen/hookgen/internal/gmailtest"
 	"github.com/hookgen/hookgen/runtime"
 	"github.com/hookgen/hookgen/runtime/event"
 	"github.com/hookgen/hookgen/runtime/host"

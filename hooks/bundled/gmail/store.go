@@ -12,9 +12,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/hookgen/hookgen/hooks/bundled/gmail/internal/google"
-	"github.com/hookgen/hookgen/internal/atomicfile"
-	"github.com/hookgen/hookgen/internal/textfile"
+	"github.com/hookgen/hookgen/runtime/hookio"
 )
 
 var errLocked = problem{"another process is watching this account from the same state folder", "stop one of them; this one takes over when the other ends"}
@@ -58,7 +56,7 @@ func (s *store) unlock() { _ = s.held.Unlock() } // it ends with the process in 
 // load returns nil before the first start. It refuses a file that it cannot trust, since starting afresh would skip mail.
 func (s *store) load() (*cursor, error) {
 	// The remedy below has people edit it. The limit has room for millions of messages set aside.
-	text, err := textfile.Read(s.path, 256<<20)
+	text, err := hookio.ReadText(os.OpenFile, s.path, 256<<20)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -81,7 +79,7 @@ func (s *store) load() (*cursor, error) {
 func (s *store) save(c *cursor) error {
 	data, err := json.Marshal(c)
 	if err == nil {
-		err = atomicfile.Save(s.path, append(data, '\n'), 0o600)
+		err = hookio.Save(s.path, append(data, '\n'))
 	}
 	if err != nil {
 		return s.fileProblem("written", err)
@@ -92,5 +90,5 @@ func (s *store) save(c *cursor) error {
 func (s *store) String() string { return "the cursor " + s.name + " in the state folder" }
 
 func (s *store) fileProblem(verb string, err error) error {
-	return problem{fmt.Sprintf("%s cannot be %s: %s", s, verb, google.FileCause(err)), "check the folder's permissions and free space; mail waits until then"}
+	return problem{fmt.Sprintf("%s cannot be %s: %s", s, verb, hookio.Cause(err)), "check the folder's permissions and free space; mail waits until then"}
 }

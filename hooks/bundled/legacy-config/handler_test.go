@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
-	"github.com/hookgen/hookgen/internal/json5"
+	"github.com/hookgen/hookgen/runtime/config"
 	"github.com/hookgen/hookgen/runtime/event"
 	"github.com/hookgen/hookgen/runtime/hooktest"
 )
@@ -18,11 +18,11 @@ import (
 // raw reads a config with its $include keys and ${VAR} text as they are.
 func raw(t *testing.T, text string) map[string]any {
 	t.Helper()
-	node, err := json5.Parse(text)
+	cfg, err := config.Parse(text)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return object(node.Value())
+	return cfg
 }
 
 func TestEveryMove(t *testing.T) {

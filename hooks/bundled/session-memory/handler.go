@@ -4,15 +4,16 @@ package sessionmemory
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
 
-	"github.com/hookgen/hookgen/internal/hookio"
-	"github.com/hookgen/hookgen/internal/memnote"
 	"github.com/hookgen/hookgen/runtime"
 	"github.com/hookgen/hookgen/runtime/event"
+	"github.com/hookgen/hookgen/runtime/hookio"
+	"github.com/hookgen/hookgen/runtime/memnote"
 )
 
 // Settings come from the hook's entry in the config.
@@ -42,22 +43,28 @@ func New(_ context.Context, env runtime.Env, s Settings) (*Hook, error) {
 
 // Handle saves the session that /new or /reset ends.
 func (h *Hook) Handle(ctx context.Context, e *event.Command) error {
-	ended := e.SessionEntry
-	if e.PreviousSessionEntry.SessionFile != "" || ended.SessionFile == "" && e.PreviousSessionEntry.SessionID != "" {
-		ended = e.PreviousSessionEntry
-	}
-	return h.save(ctx, e.Head(), ended, e.Transcript)
+	return h.save(ctx, e.Head(), e.PreviousSessionEntry, e.SessionEntry, e.Transcript)
 }
 
 // OnSessionAutoReset saves a session that has expired.
 func (h *Hook) OnSessionAutoReset(ctx context.Context, e *event.Session) error {
-	ended := e.SessionEntry
-	ended.SessionID = cmp.Or(ended.SessionID, e.SessionID)
-	return h.save(ctx, e.Head(), ended, e.Transcript)
+	var previous event.SessionEntry // this payload has no field for it
+	if data, err := json.Marshal(e.Context["previousSessionEntry"]); err != nil || json.Unmarshal(data, &previous) != nil {
+		return errors.New("the event's previousSessionEntry must be an object, with strings for sessionId and sessionFile")
+	}
+	current := e.SessionEntry
+	current.SessionID = cmp.Or(current.SessionID, e.SessionID)
+	return h.save(ctx, e.Head(), previous, current, e.Transcript)
 }
 
-func (h *Hook) save(ctx context.Context, e *runtime.Header, ended event.SessionEntry, transcript []event.Turn) error {
-	if string(ended.Extra["incognito"]) == "true" {
+func incognito(entry event.SessionEntry) bool { return string(entry.Extra["incognito"]) == "true" }
+
+func (h *Hook) save(ctx context.Context, e *runtime.Header, previous, current event.SessionEntry, transcript []event.Turn) error {
+	ended := current
+	if previous.SessionFile != "" || current.SessionFile == "" && previous.SessionID != "" {
+		ended = previous
+	}
+	if incognito(previous) || incognito(ended) {
 		h.env.Logger.Info("saved no note: the session is incognito")
 		return nil
 	}

@@ -85,6 +85,16 @@ func TestAutoResetInTheEventsWorkspace(t *testing.T) {
 	}
 }
 
+func TestAutoResetPrefersThePreviousEntry(t *testing.T) {
+	h := hooktest.Start(t, New)
+	e := &event.Session{SessionEntry: entry(t, line("user", "of the new session"))}
+	e.Context = map[string]any{"previousSessionEntry": map[string]any{"sessionFile": entry(t, line("user", "of the old one")).SessionFile}}
+	h.Emit("session:auto-reset", e)
+	if got := notes(h.Workspace); !strings.HasSuffix(got, "UTC\n\nuser: of the old one\n") {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestWritesNoNote(t *testing.T) {
 	h := hooktest.Start(t, New)
 	incognito := entry(t, line("user", "private"))
@@ -92,6 +102,9 @@ func TestWritesNoNote(t *testing.T) {
 	for _, ended := range []event.SessionEntry{{}, entry(t), entry(t, line("user", "/new")), incognito, {SessionFile: filepath.Join(h.StateDir, "none")}} {
 		h.Emit("command:new", &event.Command{SessionEntry: ended})
 	}
+	h.Emit("command:new", &event.Command{
+		PreviousSessionEntry: event.SessionEntry{Extra: incognito.Extra}, Transcript: []event.Turn{{Role: "user", Content: "private"}},
+	})
 	if entries, _ := os.ReadDir(h.Workspace); len(entries) != 0 || len(h.Status().Notes) != 1 {
 		t.Errorf("got %v, %q", entries, h.Status().Notes)
 	}

@@ -8,8 +8,8 @@ import (
 	"io"
 	"os"
 
-	"github.com/hookgen/hookgen/internal/hookio"
 	"github.com/hookgen/hookgen/runtime/event"
+	"github.com/hookgen/hookgen/runtime/hookio"
 )
 
 const (

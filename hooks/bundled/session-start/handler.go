@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/hookgen/hookgen/internal/hookio"
-	"github.com/hookgen/hookgen/internal/memnote"
 	"github.com/hookgen/hookgen/runtime"
 	"github.com/hookgen/hookgen/runtime/event"
+	"github.com/hookgen/hookgen/runtime/hookio"
+	"github.com/hookgen/hookgen/runtime/memnote"
 )
 
 // Hook reads the notes that session-memory saves.

@@ -5,10 +5,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hookgen/hookgen/internal/memnote"
 	"github.com/hookgen/hookgen/runtime"
 	"github.com/hookgen/hookgen/runtime/event"
 	"github.com/hookgen/hookgen/runtime/hooktest"
+	"github.com/hookgen/hookgen/runtime/memnote"
 )
 
 func replies(h *hooktest.Host, key string, context map[string]any) []string {

@@ -98,7 +98,7 @@ func TestAllowsNarrowlyAndDeniesWidely(t *testing.T) {
 func TestABadRuleDenies(t *testing.T) {
 	const first = `default: "allow", rules: [{action: "allow", tool: "*"}, `
 	for settings, want := range map[string]string{
-		first + `{action: "allow", tool: "t", param: {p: "hush"}}]`:    `rules[1].param is not a known key (did you mean "params"?)`,
+		first + `{action: "allow", tool: "t", param: {p: "hush"}}]`:    `rules[1].param is not a known key (those are action, params, reason, tool)`,
 		first + `{action: "hush", tool: "t"}]`:                         `rules[1].action must be "allow" or "deny"`,
 		first + `{action: "deny"}]`:                                    "rules[1].tool must be a pattern",
 		first + `{action: "deny", tool: "hush|t"}]`:                    "rules[1].tool must be one name",
@@ -109,7 +109,7 @@ func TestABadRuleDenies(t *testing.T) {
 		first + `{action: "deny", tool: "t", params: {p: "^hush"}}]`:   `rules[1].params["p"] looks like a regular expression`,
 		first + `"hush"]`:             "rules[1] must be an object",
 		first + `null]`:               "rules[1] must be an object",
-		`default: "allow", rule: []`:  `rule is not a known key (did you mean "rules"?)`,
+		`default: "allow", rule: []`:  `rule is not a known key (those are default, rules)`,
 		`default: "allow", rules: {}`: "rules must be a list",
 		`default: "hush"`:             `default must be "allow" or "deny"`,
 		``:                            "its default is to deny",

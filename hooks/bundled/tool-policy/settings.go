@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hookgen/hookgen/internal/keys"
-	"github.com/hookgen/hookgen/internal/suggest"
 	"github.com/hookgen/hookgen/runtime"
 )
 
@@ -109,7 +107,7 @@ func (p Patterns) check() string {
 
 // UnmarshalJSON leaves its faults to Validate.
 func (s *Settings) UnmarshalJSON(data []byte) error {
-	s.faults = decodeObject(data, "", keys.RuntimeSettings, map[string]field{
+	s.faults = decodeObject(data, "", map[string]field{
 		"default": {&s.Default, `"allow" or "deny"`},
 		"rules":   {&s.Rules, "a list"},
 	})
@@ -118,7 +116,7 @@ func (s *Settings) UnmarshalJSON(data []byte) error {
 
 // UnmarshalJSON leaves its faults to Validate.
 func (r *Rule) UnmarshalJSON(data []byte) error {
-	r.faults = decodeObject(data, ".", nil, map[string]field{
+	r.faults = decodeObject(data, ".", map[string]field{
 		"action": {&r.Action, `"allow" or "deny"`},
 		"tool":   {&r.Tool, "a pattern or a list of them"},
 		"params": {&r.Params, "an object"},
@@ -151,7 +149,7 @@ type field struct {
 }
 
 // decodeObject takes exactly the keys of fields, and no null. Its faults name keys, after prefix, and never values.
-func decodeObject(data []byte, prefix string, alsoSuggest []string, fields map[string]field) (faults []string) {
+func decodeObject(data []byte, prefix string, fields map[string]field) (faults []string) {
 	var object map[string]json.RawMessage
 	if json.Unmarshal(data, &object) != nil || object == nil {
 		return []string{" must be an object"}
@@ -159,8 +157,8 @@ func decodeObject(data []byte, prefix string, alsoSuggest []string, fields map[s
 	for _, key := range slices.Sorted(maps.Keys(object)) {
 		switch f, ok := fields[key]; {
 		case !ok:
-			known := append(slices.Sorted(maps.Keys(fields)), alsoSuggest...)
-			faults = append(faults, fmt.Sprintf("%s%s is not a known key%s", prefix, strings.Trim(fmt.Sprintf("%q", key), `"`), suggest.Closest(key, known)))
+			known := strings.Join(slices.Sorted(maps.Keys(fields)), ", ")
+			faults = append(faults, fmt.Sprintf("%s%s is not a known key (those are %s)", prefix, strings.Trim(fmt.Sprintf("%q", key), `"`), known))
 		case string(object[key]) == "null" || json.Unmarshal(object[key], f.into) != nil:
 			faults = append(faults, prefix+key+" must be "+f.want)
 		}

@@ -6,8 +6,9 @@ import (
 	"fmt"
 	"io/fs"
 	"net/url"
+	"os"
 
-	"github.com/hookgen/hookgen/internal/textfile"
+	"github.com/hookgen/hookgen/runtime/hookio"
 )
 
 // Credentials are an authorized_user file.
@@ -26,14 +27,14 @@ func ReadCredentials(path string) (Credentials, error) {
 		Type           string
 		Installed, Web *struct{}
 	}
-	text, err := textfile.Read(path, 1<<20)
+	text, err := hookio.ReadText(os.OpenFile, path, 1<<20)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return Credentials{}, errors.New("does not exist")
-	case errors.Is(err, textfile.ErrTooLarge):
+	case errors.Is(err, hookio.ErrTooLarge):
 		return Credentials{}, errors.New("is over 1 MiB")
 	case err != nil:
-		return Credentials{}, errors.New("cannot be read: " + FileCause(err))
+		return Credentials{}, fmt.Errorf("cannot be read: %w", err)
 	}
 	err = json.Unmarshal([]byte(text), &file)
 	syntax, isSyntax := errors.AsType[*json.SyntaxError](err)

@@ -52,14 +52,6 @@ func Is(err error, kinds ...Kind) bool {
 	return false
 }
 
-// FileCause says why a file operation failed, without the path that err quotes.
-func FileCause(err error) string {
-	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		return errno.Error()
-	}
-	return "it is not a regular file of text"
-}
-
 // Cause says why a network operation failed, without the address that err quotes.
 func Cause(err error) string {
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {

@@ -8,8 +8,7 @@ import (
 	"path/filepath"
 	"sort"
 
-	"github.com/hookgen/hookgen/internal/atomicfile"
-	"github.com/hookgen/hookgen/internal/hookio"
+	"github.com/hookgen/hookgen/runtime/hookio"
 )
 
 // Save writes n to a new file in the workspace, named for its minute in UTC, and returns the file's name.
@@ -22,9 +21,9 @@ func Save(workspace string, n Note) (string, error) {
 	if err != nil {
 		return "", hookio.Cause(err)
 	}
-	if err := atomicfile.Save(path, n.encode(), 0o600); err != nil {
+	if err := hookio.Save(path, n.encode()); err != nil {
 		_ = os.Remove(path)
-		return "", hookio.Cause(err)
+		return "", err
 	}
 	return filepath.Base(path), nil
 }

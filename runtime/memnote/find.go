@@ -12,8 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hookgen/hookgen/internal/hookio"
 	"github.com/hookgen/hookgen/internal/parallel"
+	"github.com/hookgen/hookgen/internal/textfile"
+	"github.com/hookgen/hookgen/runtime/hookio"
 )
 
 // batch is how many headers are read side by side, before Latest looks whether it can stop.
@@ -101,6 +102,7 @@ func readHeader(dir, name, key string) header {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return header{name: name, err: hookio.Cause(err)}
 	}
-	note, err := decode(hookio.Text(head[:n]), key)
+	text, _ := textfile.Decode(head[:n]) // the head may end within a character
+	note, err := decode(text, key)
 	return header{name, note.Time, err}
 }

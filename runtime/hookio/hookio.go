@@ -1,5 +1,7 @@
-// Package hookio is how the bundled hooks read files that an agent or a user may have put anything in the place of.
-// It imports no hook. Its errors hold no path, since paths come from the config and the environment.
+// Package hookio is how a hook reads and writes files that an agent or a user may have put anything in the place of.
+// Its errors hold no path, since paths come from the config and the environment, and so are fit for status.
+//
+// The bundled hooks use it in place of hookgen's internal packages, so a copy of one builds in any module. It imports no hook.
 package hookio
 
 import (
@@ -11,10 +13,10 @@ import (
 	"os"
 	"strings"
 	"syscall"
+	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/hookgen/hookgen/internal/atomicfile"
+	"github.com/hookgen/hookgen/internal/textfile"
 	"github.com/hookgen/hookgen/runtime"
 )
 
@@ -83,7 +85,7 @@ func Size(f *os.File) (int64, error) {
 	return info.Size(), nil
 }
 
-// ReadText returns the Text of a regular file of at most limit bytes.
+// ReadText returns the text of a regular file of at most limit bytes, in UTF-8 or what its byte order mark names. Lines end in \n.
 func ReadText(open Opener, name string, limit int64) (string, error) {
 	f, size, err := Open(open, name)
 	if err != nil {
@@ -98,18 +100,15 @@ func ReadText(open Opener, name string, limit int64) (string, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return "", Cause(err)
 	}
-	text := Text(data[:n])
-	if strings.ContainsRune(text, 0) {
-		return "", errors.New("it is not text: save it as UTF-8")
+	text, err := textfile.Decode(data[:n])
+	if err != nil || strings.ContainsRune(text, 0) || !utf8.ValidString(text) {
+		return "", errors.New("it is not text in UTF-8: save it as that")
 	}
 	return text, nil
 }
 
-// Text decodes UTF-8, or what a byte order mark names, and ends lines with \n.
-func Text(data []byte) string {
-	data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data) // a decoder replaces what it cannot read
-	return strings.ReplaceAll(string(data), "\r\n", "\n")
-}
+// Save writes a file whole or not at all, and returns once it would survive a power cut. Only its owner can read a new one.
+func Save(path string, data []byte) error { return Cause(atomicfile.Save(path, data, 0o600)) }
 
 // Cause returns the system's error without the path.
 func Cause(err error) error {
@@ -120,11 +119,4 @@ func Cause(err error) error {
 		return Cause(path.Err)
 	}
 	return err
-}
-
-// Warn tells both status and the log of something that a hook skipped.
-func Warn(env runtime.Env, format string, args ...any) {
-	text := fmt.Sprintf(format, args...)
-	env.Warn(text)
-	env.Logger.Warn(text)
 }
