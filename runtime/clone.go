@@ -14,7 +14,8 @@ func cloneEvent(p port, e Any) (c Any, err error) {
 			err = panicked(r)
 		}
 	}()
-	if own := p.ownClone(e); own != nil {
+	if p.ownClone != nil {
+		own := p.ownClone(e)
 		*own.Head() = *deepCopy(e.Head())
 		return own, nil
 	}

@@ -45,7 +45,7 @@ func (ld *load) migrate(ctx context.Context, cfg, subject Config) (*LegacyConfig
 	subs.mu.Lock()
 	plan := newPlan(t.port, t, p.steps()[at], subs.code)
 	subs.mu.Unlock()
-	plan.stamp(&e.Header)
+	plan.label(&e.Header).stamp()
 	d := dispatch{plan: plan, ctx: ctx, e: e, name: legacyKey}
 	d.runSteps()
 	return e, d.out.Failures, nil

@@ -54,10 +54,15 @@ type plan struct {
 	draining *plan
 }
 
-func (p *plan) stamp(h *Header) {
+// label sets the event's key. It is apart from stamp so that both are inlined.
+func (p *plan) label(h *Header) *Header {
 	if p.key != "" {
 		h.Key = p.key
 	}
+	return h
+}
+
+func (h *Header) stamp() {
 	if h.Time.IsZero() {
 		h.Time = time.Now()
 	}
@@ -102,7 +107,7 @@ func (s *channel) emit(ctx context.Context, e Any) Outcome {
 	if p == nil {
 		return Outcome{}
 	}
-	p.stamp(e.Head())
+	p.label(e.Head()).stamp()
 	return p.dispatch(ctx, e)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	goruntime "runtime"
 	"sync/atomic"
 	"time"
 )
@@ -65,7 +66,16 @@ func (r *relay) abandon(c *timedCall) {
 
 var errGoexit = errors.New("ended its goroutine with runtime.Goexit")
 
+// growStack has a new goroutine's stack grown while that is cheap. Left to a deep call, it is half the cost of a timed dispatch.
+//
+//go:noinline
+func growStack() {
+	var frame [4 << 10]byte
+	goruntime.KeepAlive(&frame)
+}
+
 func (r *relay) work() {
+	growStack()
 	var inCall *timedCall
 	defer func() {
 		if inCall != nil && r.reclaim(inCall) {
@@ -115,7 +125,7 @@ func (r *relay) prepare() (c *timedCall, scratch Any) {
 		_ = r.conclude(s, Verdict{}, err) // it is in the outcome
 		return nil, nil
 	}
-	return &timedCall{parent: r.begin(s), step: s, timeout: planned.timeout, started: time.Now()}, scratch
+	return &timedCall{parent: r.begin(s), step: s, timeout: planned.timeout, started: r.now()}, scratch
 }
 
 // reclaim ends a call. It reports false if the call was abandoned, and r is no longer this worker's.

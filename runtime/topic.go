@@ -13,36 +13,37 @@ type Topic[E Any] struct{ channel channel }
 func (t *Topic[E]) Active() bool { return t.channel.plan.Load() != nil }
 
 // Emit runs the subscribers in order. Each sees the rewrites before it, and a failure stops none of the others.
-func (t *Topic[E]) Emit(ctx context.Context, e E) (failed Failures) {
+func (t *Topic[E]) Emit(ctx context.Context, e E) Failures {
 	p := t.channel.plan.Load()
 	if p == nil {
 		return nil
 	}
-	p.stamp(e.Head())
+	p.label(e.Head()).stamp()
 	plain, ok := p.plain.([]func(context.Context, E) error)
 	if !ok {
 		return p.dispatch(ctx, e).Failures
 	}
+	if at, err := callAll(ctx, e, plain); err != nil {
+		return p.resume(ctx, e, at, err)
+	}
+	return nil
+}
 
-	// One defer serves all the handlers. After a failure, the general dispatch takes the rest.
-	const none = -1
-	running := none
+// callAll calls fns up to the first that fails, under one defer.
+func callAll[E any](ctx context.Context, e E, fns []func(context.Context, E) error) (at int, err error) {
 	defer func() {
-		if running != none {
+		if at >= 0 {
 			if r := recover(); r != nil {
-				failed = p.resume(ctx, e, running, panicked(r))
+				err = panicked(r)
 			}
 		}
 	}()
-	for i, fn := range plain {
-		running = i
-		if err := fn(ctx, e); err != nil {
-			running = none
-			return p.resume(ctx, e, i, err)
+	for ; at < len(fns); at++ {
+		if err := fns[at](ctx, e); err != nil {
+			return at, err
 		}
 	}
-	running = none
-	return nil
+	return -1, nil
 }
 
 // EmitAs is Emit for an open topic, one tagged like `hook:"command:*"`: the event goes out under key.
@@ -99,52 +100,40 @@ type GateOf[E any] interface {
 // field is a Topic or a Gate, whatever its payload.
 type field interface{ port() port }
 
-func (t *Topic[E]) port() port { return port{&t.channel, payloadOf[E]{}} }
+func (t *Topic[E]) port() port { return portOf[E](&t.channel) }
 func (t *Topic[E]) carries(E)  {}
-func (g *Gate[E]) port() port  { return port{&g.channel, payloadOf[E]{}} }
+func (g *Gate[E]) port() port  { return portOf[E](&g.channel) }
 func (g *Gate[E]) carries(E)   {}
 func (g *Gate[E]) gated()      {}
 
-// A port is a topic as the rest of the runtime sees it. Little here is generic, since each payload adds its own copy to the binary.
+// A port is a topic as the rest of the runtime sees it, with the little of its work that needs the payload's type.
 type port struct {
 	*channel
-	payload
+	payload       reflect.Type
+	ownClone      func(Any) Any     // nil if the payload has no Clone
+	bareFunctions func([]*step) any // a []func(context.Context, E) error
 }
 
-// A payload is the part of a topic's work that needs its type.
-type payload interface {
-	typ() reflect.Type
-	ownClone(Any) Any
-	bareFunctions([]*step) any
-}
-
-type payloadOf[E Any] struct{}
-
-func (payloadOf[E]) typ() reflect.Type { return reflect.TypeFor[E]() }
-
-// ownClone returns nil if the payload has no Clone.
+// portOf is kept from being inlined, and uses closures, so that all payloads share one copy of it in the binary.
 //
 //go:noinline
-func (payloadOf[E]) ownClone(e Any) Any {
-	if c, ok := e.(interface{ Clone() E }); ok {
-		return c.Clone()
-	}
-	return nil
-}
-
-// bareFunctions, like ownClone, is kept from being inlined into the wrapper of every payload.
-//
-//go:noinline
-func (payloadOf[E]) bareFunctions(steps []*step) any {
-	fns := make([]func(context.Context, E) error, len(steps))
-	for i, s := range steps {
-		var ok bool
-		if fns[i], ok = s.typed.(func(context.Context, E) error); !ok {
-			fns[i] = func(ctx context.Context, e E) error {
-				_, err := s.call(ctx, e)
-				return err
+func portOf[E Any](c *channel) port {
+	p := port{channel: c, payload: reflect.TypeFor[E](), bareFunctions: func(steps []*step) any {
+		fns := make([]func(context.Context, E) error, len(steps))
+		for i, s := range steps {
+			var ok bool
+			if fns[i], ok = s.typed.(func(context.Context, E) error); !ok {
+				fns[i] = func(ctx context.Context, e E) error {
+					_, err := s.call(ctx, e)
+					return err
+				}
 			}
 		}
+		return fns
+	}}
+	type cloner interface{ Clone() E }
+	if _, ok := any(*new(E)).(cloner); ok {
+		p.ownClone = func(e Any) Any { return e.(cloner).Clone() }
 	}
-	return fns
+	return p
 }

@@ -70,8 +70,8 @@ func (t *table) addFields(v reflect.Value) error {
 
 func (t *table) add(f reflect.StructField, found field) error {
 	p := found.port()
-	if payload := p.typ(); payload.Kind() != reflect.Pointer || payload.Elem().Kind() != reflect.Struct {
-		return fmt.Errorf("its payload is %v, and must be a pointer to a struct that embeds runtime.Header", payload)
+	if p.payload.Kind() != reflect.Pointer || p.payload.Elem().Kind() != reflect.Struct {
+		return fmt.Errorf("its payload is %v, and must be a pointer to a struct that embeds runtime.Header", p.payload)
 	}
 	if err := t.names.Add(f.Tag); err != nil {
 		return err
@@ -80,7 +80,7 @@ func (t *table) add(f reflect.StructField, found field) error {
 	_, gate := found.(interface{ gated() })
 	t.index[p.channel] = len(t.topics)
 	t.topics = append(t.topics, &topic{
-		Key:  Key{Name: spec.Key, Aliases: spec.Aliases, Field: f.Name, Gate: gate, Payload: p.typ()},
+		Key:  Key{Name: spec.Key, Aliases: spec.Aliases, Field: f.Name, Gate: gate, Payload: p.payload},
 		spec: spec,
 		port: p,
 	})
