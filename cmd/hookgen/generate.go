@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"os"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -33,6 +35,7 @@ func registryCommand(name, short string, finish func(*gen.Result) (string, error
 	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs}
 	cmd.Flags().Var(&format, "format", "how to print diagnostics")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		relaxCollector()
 		res, err := gen.Generate(cmd.Context(), ".")
 		if err != nil {
 			return err
@@ -57,6 +60,14 @@ func registryCommand(name, short string, finish func(*gen.Result) (string, error
 		return err
 	}
 	return cmd
+}
+
+// relaxCollector suits a short run that keeps most of what it allocates. The user's own settings stand.
+func relaxCollector() {
+	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetGCPercent(800)
+		debug.SetMemoryLimit(400 << 20)
+	}
 }
 
 func describeHooks(hooks []gen.Hook) string {

@@ -19,10 +19,11 @@ const self = "github.com/hookgen/hookgen"
 // Params returns what runs the scripts in dir, offline and with the caller's Go caches.
 // $CHECKOUT is this repository, and UPDATE=1 rewrites the files that cmp compares with.
 //
-// Scripts get two more commands:
+// Scripts get three more commands:
 //
 //	module PATH            writes a go.mod and go.sum that use the checkout, in the current folder
 //	exits N PROGRAM ARG... is exec, and requires exit status N
+//	follow PAGE            saves the files and runs the commands that a page of the manual shows
 func Params(t *testing.T, dir string) testscript.Params {
 	t.Helper()
 	out, err := exec.Command("go", "env", "-json", "GOMOD", "GOCACHE", "GOMODCACHE", "GOROOT").Output()
@@ -44,7 +45,7 @@ func Params(t *testing.T, dir string) testscript.Params {
 				"MOLTBOT_STATE_DIR="+filepath.Join(e.WorkDir, "state"))
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"module": writeModule, "exits": exits},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"module": writeModule, "exits": exits, "follow": follow},
 	}
 }
 
