@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 )
 
-// Replace writes data to path by renaming a file over it. An existing file keeps its mode, and a symlink
+// Replace writes data to path by renaming a file over it. An existing file keeps its mode and owner, and a symlink
 // keeps pointing at it; a new one gets perm. It is for what can be made again: see Save.
 func Replace(path string, data []byte, perm fs.FileMode) error { return write(path, data, perm, false) }
 
@@ -20,8 +20,9 @@ func write(path string, data []byte, perm fs.FileMode, durable bool) (err error)
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	if info, err := os.Stat(path); err == nil {
-		perm = info.Mode().Perm()
+	old, err := os.Stat(path)
+	if err == nil {
+		perm = old.Mode().Perm()
 	}
 	// The dot hides it from the go command and from globs.
 	tmp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*.tmp")
@@ -33,6 +34,9 @@ func write(path string, data []byte, perm fs.FileMode, durable bool) (err error)
 			_ = os.Remove(tmp.Name())
 		}
 	}()
+	if old != nil {
+		keepOwner(tmp, old)
+	}
 	_, err = tmp.Write(data)
 	if err = errors.Join(err, tmp.Chmod(perm)); err == nil && durable {
 		err = tmp.Sync()

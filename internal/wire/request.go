@@ -64,7 +64,7 @@ func Parse(line []byte) (r Request, err error) {
 		default:
 			if err == nil {
 				err = fmt.Errorf(`unknown key %.100q; an event's data goes in "context"%s`, key,
-					suggest.Closest(key, []string{"id", "status", "type", "action", "sessionKey", "context", "messages", "timestamp"}))
+					suggest.Hint(key, []string{"id", "status", "type", "action", "sessionKey", "context", "messages", "timestamp"}))
 			}
 		}
 		if want != "" && err == nil {

@@ -12,6 +12,8 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime/debug"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -62,31 +64,81 @@ func WithService(service Service) Option {
 // Main runs the command line of the process, and exits.
 func Main(reg runtime.Registry, opts ...Option) {
 	root := &cobra.Command{Use: filepath.Base(os.Args[0]), Short: "Run and inspect hooks", SilenceErrors: true, SilenceUsage: true}
-	Mount(root, reg, opts...)
+	if info, ok := debug.ReadBuildInfo(); ok {
+		root.Version = cmp.Or(info.Main.Version, "(devel)")
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	mount(root, reg, opts).addFlags(root)
 	err := root.ExecuteContext(context.Background())
 	if _, said := errors.AsType[exitStatus](err); err != nil && !said {
-		fmt.Fprintf(os.Stderr, "%s: %v\n", root.Name(), err)
+		fmt.Fprintf(os.Stderr, "%s: %s\n", root.Name(), term.Lines(strings.TrimSpace(err.Error())))
 	}
 	os.Exit(ExitCode(err))
 }
 
-// Mount adds the commands, and their flags, to parent.
-func Mount(parent *cobra.Command, reg runtime.Registry, opts ...Option) {
-	h := &Host{registry: reg, commands: []func(*Host) *cobra.Command{
-		(*Host).listCommand,
-		(*Host).triggerCommand,
-		(*Host).serveCommand,
-		(*Host).depsCommand,
-	}}
+// Mount adds the commands to parent. Their flags are their own, so the parent's other commands are as they were.
+// Exit with the [ExitCode] of what Execute returns.
+func Mount(parent *cobra.Command, reg runtime.Registry, opts ...Option) { mount(parent, reg, opts) }
+
+func mount(parent *cobra.Command, reg runtime.Registry, opts []Option) *Host {
+	h := &Host{registry: reg}
 	for _, opt := range opts {
 		opt(h)
 	}
-	flags := parent.PersistentFlags()
+	commands := []*cobra.Command{
+		h.listCommand(), h.infoCommand(), h.checkCommand(), h.enableCommand(), h.disableCommand(),
+		h.triggerCommand(), h.serveCommand(), h.migrateCommand(), h.depsCommand(),
+	}
+	for _, cmd := range commands {
+		cmd.Args, cmd.RunE = withUsage(cmd.Args), standard(cmd.RunE)
+		if cmd.ValidArgsFunction != nil {
+			continue
+		}
+		if cmd.ValidArgsFunction = cobra.NoFileCompletions; strings.HasSuffix(cmd.Use, " NAME") {
+			cmd.ValidArgsFunction = h.completeHooks(func(runtime.HookStatus) bool { return true })
+		}
+	}
+	for _, build := range h.commands {
+		commands = append(commands, build(h))
+	}
+	for _, cmd := range commands {
+		h.addFlags(cmd)
+		parent.AddCommand(cmd)
+	}
+	return h
+}
+
+func (h *Host) addFlags(cmd *cobra.Command) {
+	flags := cmd.PersistentFlags()
 	flags.StringVar(&h.configFlag, "config", "", "the config `file` (default: moltbot.json in the state folder)")
 	flags.StringVar(&h.stateFlag, "state-dir", "", "the state `folder` (default: $MOLTBOT_STATE_DIR, $CLAWDBOT_STATE_DIR or ~/.clawdbot)")
 	flags.StringVar(&h.workspaceFlag, "workspace", "", "the workspace `folder` (default: the config's agents.defaults.workspace, or workspace in the state folder)")
-	for _, build := range h.commands {
-		parent.AddCommand(build(h))
+}
+
+func withUsage(check cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if check(cmd, args) != nil {
+			return errors.New("wrong number of arguments; usage: " + cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+// standard gives run what all the standard commands share, whichever tree they are in.
+func standard(run func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if stdout := os.Stdout; cmd.OutOrStdout() == stdout {
+			// What a hook prints with fmt.Println must not end up among the results.
+			cmd.SetOut(stdout)
+			os.Stdout = os.Stderr
+			defer func() { os.Stdout = stdout; cmd.SetOut(nil) }()
+		}
+		err := run(cmd, args)
+		_, said := errors.AsType[exitStatus](err)
+		cmd.SilenceUsage, cmd.SilenceErrors = true, said
+		return err
 	}
 }
 
@@ -192,12 +244,21 @@ func (h *Host) inspectHook(cmd *cobra.Command, name string) (runtime.HookStatus,
 	if err != nil {
 		return runtime.HookStatus{}, err
 	}
+	return findHook(status, name)
+}
+
+func findHook(status runtime.Status, name string) (runtime.HookStatus, error) {
 	var names []string
 	for _, s := range status.Hooks {
-		if s.Name == name || s.Key() == name {
+		if s.Name == name {
 			return s, nil
 		}
 		names = append(names, s.Name)
+	}
+	for _, s := range status.Hooks {
+		if s.Key() == name {
+			return s, nil
+		}
 	}
 	return runtime.HookStatus{}, fmt.Errorf("no hook is named %q%s", name, suggest.Closest(name, names))
 }

@@ -10,33 +10,36 @@ import (
 
 // hookJSON is Moltbot's shape.
 type hookJSON struct {
-	Name        string   `json:"name"`
-	Description string   `json:"description"`
-	Emoji       string   `json:"emoji"`
-	Eligible    bool     `json:"eligible"`
-	Disabled    bool     `json:"disabled"`
-	Source      string   `json:"source"`
-	PluginID    string   `json:"pluginId"`
-	Events      []string `json:"events"`
-	Homepage    string   `json:"homepage"`
-	Missing     struct {
-		Bins    []string `json:"bins"`
-		AnyBins []string `json:"anyBins"`
-		Env     []string `json:"env"`
-		Config  []string `json:"config"`
-		OS      []string `json:"os"`
-	} `json:"missing"`
+	Name        string           `json:"name"`
+	Description string           `json:"description"`
+	Emoji       string           `json:"emoji"`
+	Eligible    bool             `json:"eligible"`
+	Disabled    bool             `json:"disabled"`
+	Source      string           `json:"source"`
+	PluginID    string           `json:"pluginId"`
+	Events      []string         `json:"events"`
+	Homepage    string           `json:"homepage"`
+	Missing     requirementsJSON `json:"missing"`
+}
+
+type requirementsJSON struct {
+	Bins    []string `json:"bins"`
+	AnyBins []string `json:"anyBins"`
+	Env     []string `json:"env"`
+	Config  []string `json:"config"`
+	OS      []string `json:"os"`
+}
+
+func newRequirementsJSON(r runtime.Requires, systems []string) requirementsJSON {
+	return requirementsJSON{notNull(r.Bins), notNull(r.AnyBins), notNull(r.Env), notNull(r.Config), notNull(systems)}
 }
 
 func newHookJSON(s runtime.HookStatus) hookJSON {
-	j := hookJSON{
+	return hookJSON{
 		Name: s.Name, Description: s.Description, Emoji: s.Emoji, Eligible: s.Eligible, Disabled: s.Off,
 		Source: "moltbot-" + s.Origin.String(), PluginID: s.PluginID, Events: notNull(s.Events), Homepage: s.Homepage,
+		Missing: newRequirementsJSON(s.Missing.Requires, s.Missing.OS),
 	}
-	m := s.Missing
-	j.Missing.Bins, j.Missing.AnyBins, j.Missing.OS = notNull(m.Bins), notNull(m.AnyBins), notNull(m.OS)
-	j.Missing.Env, j.Missing.Config = notNull(m.Env), notNull(m.Config)
-	return j
 }
 
 func notNull[T any](list []T) []T { return append([]T{}, list...) }

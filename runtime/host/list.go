@@ -1,15 +1,15 @@
 package host
 
 import (
-	"encoding/json"
+	"errors"
 	"fmt"
-	"io"
+	"log/slog"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
+	"github.com/hookgen/hookgen/internal/term"
 	"github.com/hookgen/hookgen/runtime"
 )
 
@@ -22,34 +22,94 @@ func (h *Host) listCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		for _, warning := range status.Warnings {
-			cmd.PrintErrln("warning:", warning)
-		}
 		hooks := slices.DeleteFunc(status.Hooks, func(s runtime.HookStatus) bool { return *eligible && !s.Eligible })
-		if !*asJSON {
-			return printTable(cmd.OutOrStdout(), hooks)
+		defer warn(cmd, warningsOf(status.Warnings, hooks))
+		if *asJSON {
+			list := make([]hookJSON, len(hooks))
+			for i, s := range hooks {
+				list[i] = newHookJSON(s)
+			}
+			return printJSON(cmd.OutOrStdout(), map[string][]hookJSON{"hooks": list})
 		}
-		list := make([]hookJSON, len(hooks))
-		for i, s := range hooks {
-			list[i] = newHookJSON(s)
+		t := newTable(cmd)
+		t.row("NAME", t.plain("STATUS"), "SOURCE", "EVENTS")
+		for _, s := range hooks {
+			t.row(term.Clean(s.Name), t.state(s), s.Origin.String(), term.Clean(strings.Join(s.Events, ", ")))
 		}
-		return json.NewEncoder(cmd.OutOrStdout()).Encode(map[string][]hookJSON{"hooks": list})
+		if slices.ContainsFunc(hooks, func(s runtime.HookStatus) bool { return !s.Eligible }) {
+			t.row()
+			t.row("NOT RUNNING", "WHY, AND WHAT TO DO")
+		}
+		for _, s := range hooks {
+			t.rows(term.Clean(s.Name), problemsOf(cmd, s))
+		}
+		return t.Flush()
 	}
 	return cmd
 }
 
-func printTable(out io.Writer, hooks []runtime.HookStatus) error {
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(w, "NAME\tSOURCE\tEVENTS\tSTATUS")
-	for _, s := range hooks {
-		state := "ready"
-		if !s.Eligible {
-			state = s.Problems[0].String()
+func (h *Host) checkCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "check", Short: "Exit 1 if the config is wrong, or an enabled hook cannot run", Args: cobra.NoArgs}
+	start := cmd.Flags().Bool("start", false, "also construct and close each hook, which runs its code; no event is fired")
+	strict := cmd.Flags().Bool("strict", false, "fail on warnings too, such as a mistyped setting")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		file, err := h.readConfig()
+		if err != nil {
+			return err
 		}
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", s.Name, s.Origin, strings.Join(s.Events, ", "), state)
-		for i := 1; i < len(s.Problems); i++ {
-			fmt.Fprintf(w, "\t\t\t%s\n", s.Problems[i])
+		status, err := h.statusUnder(cmd, file.Config, *start)
+		if status.Events == nil {
+			return err
+		}
+		warnings := warningsOf(slices.Concat(file.Warnings, status.Warnings), status.Hooks)
+		warn(cmd, warnings)
+		t, counts := newTable(cmd), map[state]int{}
+		for _, s := range status.Hooks {
+			if counts[stateOf(s)]++; s.Broken {
+				t.rows(term.Clean(s.Name), problemsOf(cmd, s))
+			}
+		}
+		summary := fmt.Sprintf("%d ready, %d off, %d broken", counts[ready], counts[off], counts[broken])
+		if n := counts[otherOS]; n > 0 {
+			summary += fmt.Sprintf(", %d for another OS", n)
+		}
+		t.row(summary)
+		if err = errors.Join(err, t.Flush()); err == nil && (counts[broken] > 0 || *strict && len(warnings) > 0) {
+			return exitStatus(1)
+		}
+		return err
+	}
+	return cmd
+}
+
+// statusUnder returns the hooks' status under cfg. With start it constructs them, and an error in closing them comes with the status.
+func (h *Host) statusUnder(cmd *cobra.Command, cfg runtime.Config, start bool) (runtime.Status, error) {
+	opts, err := h.optionsFor(cmd, cfg)
+	if err != nil {
+		return runtime.Status{}, err
+	}
+	if !start {
+		return runtime.Inspect(cmd.Context(), h.registry, opts)
+	}
+	opts.Logger = slog.New(slog.DiscardHandler) // the status says the same
+	rt, err := runtime.Start(cmd.Context(), h.registry, opts)
+	if err != nil {
+		return runtime.Status{}, err
+	}
+	status := rt.Status()
+	return status, closeRuntime(cmd.Context(), rt)
+}
+
+// warningsOf adds the hooks' own warnings to general, and any failure of one that ran while the config was loaded.
+func warningsOf(general []string, hooks []runtime.HookStatus) []string {
+	warnings := slices.Clone(general)
+	for _, s := range hooks {
+		for _, note := range s.Notes {
+			warnings = append(warnings, s.Name+": "+note)
+		}
+		if s.Failures > 0 {
+			warnings = append(warnings, s.LastFailure.Error())
 		}
 	}
-	return w.Flush()
+	return warnings
 }

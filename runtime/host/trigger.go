@@ -13,6 +13,8 @@ import (
 
 func (h *Host) triggerCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "trigger KEY", Short: "Fire one event and print the result; exit 2 if it is denied", Args: cobra.ExactArgs(1)}
+	cmd.ValidArgsFunction = h.completeKeys
+	cmd.Example = `  trigger agent:tool_call --context '{"toolName": "exec", "params": {"command": "ls"}}'`
 	session := cmd.Flags().String("session", "", "the event's session `key`")
 	text := cmd.Flags().String("context", "{}", "the event's context, as a `JSON` object")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
@@ -33,10 +35,13 @@ func (h *Host) triggerCommand() *cobra.Command {
 			err = printJSON(cmd.OutOrStdout(), result)
 		}
 		closeErr := closeRuntime(cmd.Context(), rt)
-		if err == nil && result.Denied {
-			err = exitStatus(2)
+		if err != nil || !result.Denied {
+			return errors.Join(err, closeErr)
 		}
-		return errors.Join(err, closeErr)
+		if closeErr != nil {
+			warn(cmd, []string{closeErr.Error()})
+		}
+		return exitStatus(2)
 	}
 	return cmd
 }
