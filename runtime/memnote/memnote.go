@@ -25,7 +25,6 @@ const (
 	// MaxBytes is the size of the largest note that is read.
 	MaxBytes = 16 << 20
 
-	opening = "---\nhookgenNote: "
 	version = "1"
 )
 
@@ -37,7 +36,7 @@ type Note struct {
 }
 
 func (n Note) encode() []byte {
-	return fmt.Appendf(nil, "%s%s\nsessionKey: %q\ntime: %s\n---\n%s", opening, version, n.SessionKey, n.Time.UTC().Format(time.RFC3339Nano), n.Text)
+	return fmt.Appendf(nil, "---\nhookgenNote: %s\nsessionKey: %q\ntime: %s\n---\n%s", version, n.SessionKey, n.Time.UTC().Format(time.RFC3339Nano), n.Text)
 }
 
 // errOther is for a file that is no note, or that is another session's.
@@ -45,15 +44,16 @@ var errOther = errors.New("it is not a note of this session")
 
 // decode reads a note of the session key from a file's text, of which it needs only the first headBytes(key).
 func decode(text, key string) (Note, error) {
-	rest, ok := strings.CutPrefix(text, opening)
-	if !ok {
+	lines := cursor{rest: text}
+	next := func(prefix string) string { return strings.TrimSpace(lines.next(prefix)) } // an editor may leave spaces
+	rule, format := next("---"), next("hookgenNote: ")
+	if lines.failed || rule != "" {
 		return decodeMoltbot(text, key)
 	}
-	lines := cursor{rest: rest}
-	if lines.next("") != version {
+	if format != version {
 		return Note{}, errors.New("its format is not version " + version + ": upgrade to read it")
 	}
-	quoted := lines.next("sessionKey: ")
+	quoted := next("sessionKey: ")
 	if lines.failed && strings.HasPrefix(lines.rest, `sessionKey: "`) {
 		return Note{}, errOther // its key is longer than the text that was read
 	}
@@ -64,7 +64,7 @@ func decode(text, key string) (Note, error) {
 	if own != key {
 		return Note{}, errOther
 	}
-	at, err := time.Parse(time.RFC3339Nano, lines.next("time: "))
+	at, err := time.Parse(time.RFC3339Nano, next("time: "))
 	if lines.next("---"); err != nil || lines.failed {
 		return Note{}, errors.New("its header must end with the time and a line of ---")
 	}

@@ -54,9 +54,10 @@ func TestVersion1(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	spaced := strings.Replace(string(data), "\n", " \n", 5)
 	crlf := strings.ReplaceAll(string(data), "\n", "\r\n")
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
-	for _, saved := range []string{string(data), "\ufeff" + crlf, wide} {
+	for _, saved := range []string{string(data), spaced, "\ufeff" + crlf, wide} {
 		if got, skipped := latest(t, withFiles(t, map[string]string{"2027-01-02-1504.md": saved}), key); got != want || skipped != nil {
 			t.Errorf("%q: got %q, skipped %v", saved, got, skipped)
 		}
