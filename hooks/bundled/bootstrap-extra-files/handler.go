@@ -101,7 +101,7 @@ func (h *Hook) Handle(ctx context.Context, e *event.Bootstrap) error {
 				return
 			}
 			text, err := hookio.ReadText(root.OpenFile, name, room)
-			if errors.Is(err, hookio.ErrTooLarge) {
+			if errors.Is(err, hookio.ErrTooLarge) || int64(len(text)) > room { // UTF-16 can grow
 				err = errors.New("it does not fit in what is left of maxBytes")
 			}
 			if err != nil {

@@ -63,6 +63,18 @@ func TestMatches(t *testing.T) {
 	}
 }
 
+func TestTheLimitCountsWhatIsAdded(t *testing.T) {
+	h := hooktest.Start(t, New, hooktest.Settings(`{paths: ["*"], maxBytes: 8}`))
+	// 日本語 in UTF-16: eight bytes, and nine once decoded.
+	if err := os.WriteFile(filepath.Join(h.Workspace, "a"), []byte("\xfe\xff\x65\xe5\x67\x2c\x8a\x9e"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	e := new(event.Bootstrap)
+	if h.Emit("agent:bootstrap", e); e.BootstrapFiles != nil || !strings.Contains(fmt.Sprint(h.Status().Notes), "does not fit") {
+		t.Errorf("got %v, %q", e.BootstrapFiles, h.Status().Notes)
+	}
+}
+
 func TestRefusesBadSettings(t *testing.T) {
 	for settings, want := range map[string]string{`{paths: ["a", "[b"]}`: "paths[1] is not a glob", `{maxBytes: 0}`: "maxBytes must be"} {
 		if s := hooktest.Start(t, New, hooktest.Settings(settings), hooktest.MayNotRun()).Status(); !strings.Contains(fmt.Sprint(s.Problems), want) {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -23,6 +24,8 @@ type search struct {
 	env     runtime.Env
 	root    *os.Root
 	skipped int
+	listed  string
+	listing []fs.DirEntry
 }
 
 // each calls found with the name of each match in the workspace, whose absolute path is dir.
@@ -80,12 +83,21 @@ func (s *search) Stat(name string) (fs.FileInfo, error) {
 	return info, err
 }
 
+// ReadDir remembers the last listing: under **, each folder is read once to match in it, and at once again to go deeper.
 func (s *search) ReadDir(name string) ([]fs.DirEntry, error) {
-	// Opening a FIFO would wait for its writer.
-	if info, err := s.Stat(name); err != nil || !info.IsDir() || s.ctx.Err() != nil {
+	if name == s.listed {
+		return s.listing, nil
+	}
+	if err := s.ctx.Err(); err != nil {
 		return nil, err
 	}
-	entries, err := fs.ReadDir(s.root.FS(), name)
+	s.listed, s.listing = name, nil
+	f, err := s.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a FIFO must not wait for its writer
+	if err == nil {
+		s.listing, err = f.ReadDir(-1)
+		_ = f.Close()
+	}
 	s.check(name, err)
-	return entries, err
+	slices.SortFunc(s.listing, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
+	return s.listing, err
 }
