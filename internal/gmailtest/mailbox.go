@@ -3,6 +3,7 @@ package gmailtest
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -138,7 +139,11 @@ func (s *Server) listHistory(r *http.Request) any {
 		record := s.messages[i].record
 		for ; i < len(s.messages) && s.messages[i].record == record; i++ {
 			if m := s.messages[i]; m.has(r.FormValue("labelId")) {
-				added = append(added, object{"message": object{"id": m.id, "threadId": "t" + m.id, "labelIds": m.labels}})
+				message := object{"id": m.id, "threadId": "t" + m.id}
+				if s.chance(0.5) { // Google promises only the ids
+					message["labelIds"] = m.labels
+				}
+				added = append(added, object{"message": message})
 			}
 		}
 		if added != nil {
@@ -187,8 +192,12 @@ func (s *Server) getMessage(r *http.Request) any {
 	case "full", "metadata":
 		answer["payload"] = s.payload(m.Part, "a", format == "full", map[string]string{})
 	case "minimal":
+		answer = object{"id": m.id, "labelIds": m.labels}
 	default:
 		return fail(r, http.StatusBadRequest, "invalidArgument")
+	}
+	if fields := r.FormValue("fields"); fields != "" {
+		maps.DeleteFunc(answer, func(key string, _ any) bool { return !slices.Contains(strings.Split(fields, ","), key) })
 	}
 	return answer
 }

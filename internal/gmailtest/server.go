@@ -1,5 +1,5 @@
 // Package gmailtest is a loopback stand-in for the parts of Gmail, Pub/Sub and Google's sign-in that the gmail hook uses.
-// It follows Google's discovery documents, and can misbehave in the ways that they warn of.
+// It follows Google's discovery documents, and can misbehave in the ways that they warn of. It imports only the standard library.
 //
 //	s := gmailtest.NewServer()
 //	defer s.Close()

@@ -14,12 +14,8 @@ import (
 	"github.com/hookgen/hookgen/runtime/event"
 )
 
-const (
-	// offers is how often a new message is emitted before the subscribers' failures set it aside.
-	offers = 3
-	// grace is how long subscribers may go on with a message after a stop or a reload, so that it need not be repeated.
-	grace = 2 * time.Second
-)
+// offers is how often a new message is emitted before the subscribers' failures set it aside.
+const offers = 3
 
 var (
 	errNoSubscriber = problem{"nothing subscribes to hooks.gmail", "add a hook for that event; new mail waits until then"}
@@ -41,14 +37,18 @@ func (s *syncer) settle(ctx context.Context, a google.Arrival) error {
 	case err == nil:
 		s.cursor.remember(a.ID, date)
 	case messageAtFault(err):
-		s.cursor.SetAside = append(s.cursor.SetAside, a.ID)
-		s.postpone(a.ID, err)
-		s.reportSetAside()
+		s.setAside(a.ID, err)
 	default:
 		return err
 	}
 	s.unsaved = true
 	return nil
+}
+
+func (s *syncer) setAside(id string, cause error) {
+	s.cursor.SetAside, s.unsaved = append(s.cursor.SetAside, id), true
+	s.postpone(id, cause)
+	s.reportSetAside()
 }
 
 func messageAtFault(err error) bool {
@@ -85,7 +85,7 @@ func (s *syncer) deliver(ctx context.Context, api *google.Client, a google.Arriv
 			return 0, err
 		}
 	}
-	var backoff google.Backoff
+	backoff := s.waits.backoff
 	for {
 		if err, tries = s.emit(ctx, mail), tries-1; !errors.Is(err, errRejected) || tries == 0 {
 			return m.InternalDate, err
@@ -104,7 +104,7 @@ func (s *syncer) emit(ctx context.Context, mail event.Mail) error {
 	call, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() {
-		google.Sleep(call, grace)
+		google.Sleep(call, s.waits.grace)
 		cancel()
 	})()
 	mail.Labels = slices.Clone(mail.Labels)
@@ -139,7 +139,7 @@ func (s *syncer) postpone(id string, cause error) {
 		delete(s.retries, id)
 		return
 	}
-	pause := min(max(2*s.retries[id].pause, 5*time.Second), time.Hour)
+	pause := min(max(2*s.retries[id].pause, s.waits.retry), time.Hour)
 	s.retries[id] = retry{time.Now().Add(pause), pause}
 }
 
@@ -158,7 +158,8 @@ func (s *syncer) retrySetAside(ctx context.Context) error {
 		}
 		delete(s.retries, id)
 		s.cursor.SetAside = slices.DeleteFunc(s.cursor.SetAside, func(other string) bool { return other == id })
-		s.cursor.remember(id, date)
+		// It comes out of turn, so its date must not move a catch-up past older mail that is still owed.
+		s.cursor.remember(id, min(date, google.Millis(s.cursor.newest().UnixMilli())))
 		s.unsaved = true
 		s.reportSetAside()
 		if err := s.save(); err != nil {

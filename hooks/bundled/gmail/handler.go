@@ -38,17 +38,30 @@ type Hook struct {
 	store  *store
 	health *health
 	nudges *nudges
+	waits  waits
+}
+
+// waits are the pauses that the config does not set. Tests shorten them.
+type waits struct {
+	backoff google.Backoff // at its start
+	retry   time.Duration  // before a message that could not be fetched is first tried again
+	// grace is how long subscribers may go on with a message after a stop or a reload, so that it need not be repeated.
+	grace time.Duration
 }
 
 // New starts nothing: all the work is in Run.
 func New(_ context.Context, env runtime.Env, _ Settings, topics *event.Topics) (*Hook, error) {
+	return newHook(env, topics, waits{backoff: google.Backoff{First: time.Second / 4}, retry: 5 * time.Second, grace: 2 * time.Second})
+}
+
+func newHook(env runtime.Env, topics *event.Topics, w waits) (*Hook, error) {
 	c, err := readConfig(env)
 	if err != nil {
 		return nil, err
 	}
 	return &Hook{
 		config: c, topic: &topics.Gmail, store: newStore(env.StateDir, c.Account), health: newHealth(env), nudges: newNudges(),
-		api: google.NewClient(c.Credentials, c.Endpoint, partBytes+2*c.MaxBytes),
+		api: google.NewClient(c.Credentials, c.Endpoint, partBytes+2*c.MaxBytes, w.backoff), waits: w,
 	}, nil
 }
 
@@ -81,7 +94,7 @@ func (h *Hook) Run(ctx context.Context) error {
 
 // insist calls try until it succeeds, backing off and keeping status up to date. It reports false if ctx ended first.
 func (h *Hook) insist(ctx context.Context, a activity, try func() error) bool {
-	var backoff google.Backoff
+	backoff := h.waits.backoff
 	for {
 		err := try()
 		if ctx.Err() != nil {

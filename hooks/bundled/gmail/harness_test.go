@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/hookgen/hookgen/hooks/bundled/gmail/internal/google"
 	"github.com/hookgen/hookgen/internal/gmailtest"
 	"github.com/hookgen/hookgen/runtime"
 	"github.com/hookgen/hookgen/runtime/event"
@@ -23,11 +23,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	if os.Getenv(asHost) != "" {
-		beHost()
-		return
-	}
-	// The tests mostly wait out back-offs, so more of them than there are cores can run at once.
+	// The tests mostly wait, so more of them than there are cores can run at once.
 	if err := flag.Set("test.parallel", "12"); err != nil {
 		panic(err)
 	}
@@ -42,6 +38,7 @@ type world struct {
 	t      *testing.T
 	dir    string
 	config object
+	waits  waits
 
 	mu   sync.Mutex
 	got  []event.Mail
@@ -53,6 +50,7 @@ func newWorld(t *testing.T, delivery string, extra object) *world {
 	t.Parallel()
 	w := &world{Server: gmailtest.NewServer(), t: t, dir: t.TempDir()}
 	t.Cleanup(w.Close)
+	w.waits = waits{backoff: google.Backoff{First: 10 * time.Millisecond}, retry: time.Hour, grace: time.Minute}
 	var err error
 	if w.config, err = w.Config(w.dir, delivery); err != nil {
 		t.Fatal(err)
@@ -145,7 +143,10 @@ func (w *world) load(options ...hooktest.Option) *running {
 		w.t.Fatal(err)
 	}
 	r := &running{w: w}
-	r.Host = hooktest.Start(w.t, New, append(options, hooktest.Config(string(config)), hooktest.Topics(&r.topics), hooktest.MayNotRun(),
+	construct := func(_ context.Context, env runtime.Env, _ Settings, topics *event.Topics) (*Hook, error) {
+		return newHook(env, topics, w.waits)
+	}
+	r.Host = hooktest.Start(w.t, construct, append(options, hooktest.Config(string(config)), hooktest.Topics(&r.topics), hooktest.MayNotRun(),
 		hooktest.Options(func(o *runtime.Options) {
 			o.StateDir, o.HoldLoops, o.Logger = w.dir, true, slog.New(slog.NewTextHandler(w, &slog.HandlerOptions{Level: slog.LevelDebug}))
 		}))...)
@@ -163,6 +164,18 @@ func (w *world) launch(subscribers ...func(context.Context, *event.Mail) error) 
 	for _, fn := range subscribers {
 		r.topics.Gmail.On(fn)
 	}
+	r.Runtime.RunLoops()
+	return r
+}
+
+// launchForOne runs the hook with a subscriber that leaves after one message.
+func (w *world) launchForOne() *running {
+	r := w.load()
+	var off func()
+	off = r.topics.Gmail.On(func(ctx context.Context, e *event.Mail) error {
+		off()
+		return w.record(ctx, e)
+	})
 	r.Runtime.RunLoops()
 	return r
 }

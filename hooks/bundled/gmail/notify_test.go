@@ -24,7 +24,7 @@ func TestNotificationsAlone(t *testing.T) {
 			}
 			w.Publish("not base64!")
 			w.Publish("bm90IEpTT04")
-			w.Misbehave(gmailtest.Faults{Lag: 600 * time.Millisecond})
+			w.Misbehave(gmailtest.Faults{Lag: 200 * time.Millisecond})
 			w.wantIDs(w.add(2)...)
 			w.until("all to be acknowledged", func() bool { return w.Unacknowledged() == 0 })
 		})

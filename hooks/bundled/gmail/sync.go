@@ -72,7 +72,7 @@ func (s *syncer) firstCursor(ctx context.Context, now google.HistoryID) *cursor 
 	}
 	if id == "" {
 		c.Since = time.Unix(0, 0).UTC()
-	} else if m, err := s.api.Once().Message(ctx, id, google.Minimal); err == nil {
+	} else if m, err := s.api.Once().Stamp(ctx, id); err == nil {
 		c.Since = believable(m.InternalDate).Time()
 		if m.HistoryID <= now {
 			c.remember(id, m.InternalDate)
@@ -84,7 +84,7 @@ func (s *syncer) firstCursor(ctx context.Context, now google.HistoryID) *cursor 
 // run syncs at once, and then whenever there is reason to, until ctx ends.
 func (s *syncer) run(ctx context.Context) {
 	var expected google.HistoryID
-	var lag google.Backoff
+	lag := s.waits.backoff
 	for s.insist(ctx, syncing, func() error { return s.syncWhenHeard(ctx) }) {
 		s.health.noteTime("lastSync", time.Now())
 		pause := s.config.pollEvery()
@@ -100,7 +100,7 @@ func (s *syncer) run(ctx context.Context) {
 			pause = min(pause, time.Until(r.due))
 		}
 		if id := s.nudges.wait(ctx, pause); id != 0 {
-			expected, lag = max(expected, id), google.Backoff{}
+			expected, lag = max(expected, id), s.waits.backoff
 		}
 	}
 }
@@ -219,7 +219,7 @@ func (s *syncer) missed(ctx context.Context) (missed []dated, err error) {
 			continue
 		}
 		listed[id] = true
-		m, err := s.api.Message(ctx, id, google.Minimal)
+		m, err := s.api.Stamp(ctx, id)
 		date := m.InternalDate.Time()
 		switch {
 		case google.Is(err, google.NotFound):
@@ -227,7 +227,7 @@ func (s *syncer) missed(ctx context.Context) (missed []dated, err error) {
 			if err := s.outage(ctx, err); err != nil {
 				return nil, err
 			}
-			missed = append(missed, dated{ID: id}) // settle will try again, or set it aside
+			s.setAside(id, err) // with no date it has no place in the order
 		case date.Before(from):
 		case !date.After(newest) && m.HistoryID <= s.cursor.HistoryID: // it was there, as it is now, when history was read
 		default:

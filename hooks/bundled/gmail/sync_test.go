@@ -99,6 +99,30 @@ func TestCatchUpPastWhatTheCursorRemembers(t *testing.T) {
 	w.wantIDs(want...)
 }
 
+// The newest message of a backlog comes out of turn, since its date cannot be fetched at first.
+func TestInterruptedCatchUpSkipsNothing(t *testing.T) {
+	w := newWorld(t, poll, nil)
+	w.start().stop()
+	var ids []string
+	for _, age := range []time.Duration{9 * time.Hour, 6 * time.Hour, 3 * time.Hour} {
+		ids = append(ids, w.Add(gmailtest.Mail{Date: time.Now().Add(-age)})...)
+	}
+	w.ExpireHistory()
+	var failed atomic.Bool
+	w.Misbehave(gmailtest.Faults{Intercept: func(r *http.Request) int {
+		if strings.HasSuffix(r.URL.Path, ids[2]) && !failed.Swap(true) {
+			return http.StatusBadRequest
+		}
+		return 0
+	}})
+	for delivered := range ids {
+		r := w.launchForOne()
+		w.until("one more", func() bool { return len(w.ids()) > delivered })
+		r.stop()
+	}
+	w.wantIDs(ids[0], ids[2], ids[1])
+}
+
 func TestMailWaitsForASubscriber(t *testing.T) {
 	w := newWorld(t, poll, nil)
 	r := w.launch()
@@ -106,14 +130,7 @@ func TestMailWaitsForASubscriber(t *testing.T) {
 	want := w.add(3)
 	r.stop()
 
-	// This one leaves in the middle of a batch.
-	r = w.load()
-	var off func()
-	off = r.topics.Gmail.On(func(ctx context.Context, e *event.Mail) error {
-		off()
-		return w.record(ctx, e)
-	})
-	r.Runtime.RunLoops()
+	r = w.launchForOne()
 	w.wantIDs(want[0])
 	r.untilProblem("nothing subscribes")
 	r.topics.Gmail.On(w.record)
@@ -181,6 +198,9 @@ func TestUnreadableMessageBlocksNothing(t *testing.T) {
 			w.start().stop()
 			ids := w.add(3)
 			w.Misbehave(failing(status, ids[0]))
+			if status == 400 {
+				w.waits.retry = 50 * time.Millisecond
+			}
 			r := w.start()
 			w.wantIDs(ids[1], ids[2])
 			r.untilProblem("set aside")
@@ -206,10 +226,11 @@ func TestOutageSetsNothingAside(t *testing.T) {
 				}
 				return status
 			}})
-			want := w.add(2)
+			began, want := time.Now(), w.add(2)
 			r.untilProblem(fmt.Sprint("HTTP ", status))
-			if calls := w.Calls("messages.get"); calls > 12 {
-				t.Errorf("%d calls is no backing off", calls)
+			// Five pauses that double, each less up to a quarter, come before a call gives up.
+			if took := time.Since(began); took < 31*w.waits.backoff.First*3/4 {
+				t.Errorf("giving up after %v is no backing off", took)
 			}
 			w.Misbehave(gmailtest.Faults{})
 			w.wantIDs(want...)
@@ -247,6 +268,9 @@ func TestStopDuringAMessage(t *testing.T) {
 			w := newWorld(t, poll, nil)
 			w.start().stop()
 			want := w.add(2)
+			if !finishes {
+				w.waits.grace = 50 * time.Millisecond
+			}
 			busy := make(chan struct{})
 			r := w.launch(func(ctx context.Context, e *event.Mail) error {
 				if e.MessageID == want[0] {

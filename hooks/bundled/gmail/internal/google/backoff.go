@@ -7,12 +7,15 @@ import (
 	"time"
 )
 
-// A Backoff gives pauses that double from a quarter of a second to a minute. Its zero value is at the start.
-type Backoff struct{ last time.Duration }
+// A Backoff gives pauses that double from First to a minute.
+type Backoff struct {
+	First time.Duration
+	last  time.Duration
+}
 
 // Next returns the next pause, less up to a quarter so that clients fall out of step, or longer if err asks for that.
 func (b *Backoff) Next(err error) time.Duration {
-	b.last = min(max(2*b.last, time.Second/4), time.Minute)
+	b.last = min(max(2*b.last, b.First), time.Minute)
 	pause := b.last - rand.N(b.last/4)
 	if e, ok := errors.AsType[*Error](err); ok {
 		return max(pause, e.retryAfter)

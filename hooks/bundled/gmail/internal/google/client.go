@@ -33,6 +33,7 @@ type session struct {
 	endpoint    string
 	credentials string
 	clip        int
+	backoff     Backoff // at its start
 
 	mu    sync.Mutex
 	token *oauth2.Token
@@ -41,9 +42,9 @@ type session struct {
 
 // NewClient returns a client that signs in with the file at credentials, and nothing else. If endpoint is not empty it replaces
 // all of Google's hosts. Of each part of a message only about the first keep bytes are read into memory.
-func NewClient(credentials, endpoint string, keep int) *Client {
+func NewClient(credentials, endpoint string, keep int, backoff Backoff) *Client {
 	return &Client{attempts: attempts, session: &session{
-		credentials: credentials, endpoint: strings.TrimRight(endpoint, "/"), clip: (keep/3 + 1) * 4,
+		credentials: credentials, endpoint: strings.TrimRight(endpoint, "/"), clip: (keep/3 + 1) * 4, backoff: backoff,
 		http: &http.Client{
 			Timeout: 2 * time.Minute,
 			Transport: &http.Transport{
@@ -100,8 +101,7 @@ func (s *session) SignOut() (had bool) {
 
 // call makes a GET, or a POST if there is a body, and decodes the answer.
 func call[T any](ctx context.Context, c *Client, name, url string, body any) (T, error) {
-	var backoff Backoff
-	refreshed := false
+	backoff, refreshed := c.backoff, false
 	for attempt := 1; ; {
 		var answer T
 		e := c.send(ctx, name, url, body, &answer)

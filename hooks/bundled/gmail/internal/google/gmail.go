@@ -139,8 +139,7 @@ func (c *Client) Newest(ctx context.Context) (string, error) {
 type Message struct {
 	ThreadID     string
 	LabelIDs     []string
-	Snippet      string    // escaped as HTML
-	HistoryID    HistoryID // of the last change to it
+	Snippet      string // escaped as HTML
 	InternalDate Millis
 	Payload      Part
 }
@@ -175,7 +174,6 @@ type Format string
 
 // The formats. None of them downloads attached files, as "raw" would.
 const (
-	Minimal  Format = "minimal" // no Payload
 	Metadata Format = "metadata"
 	Full     Format = "full"
 )
@@ -183,6 +181,17 @@ const (
 // Message calls messages.get. The error is [NotFound] if the message was deleted.
 func (c *Client) Message(ctx context.Context, id string, format Format) (Message, error) {
 	return call[Message](ctx, c, "messages.get", c.gmail("messages/"+url.PathEscape(id), url.Values{"format": {string(format)}}), nil)
+}
+
+// A Stamp places a message in time and in history.
+type Stamp struct {
+	InternalDate Millis
+	HistoryID    HistoryID // of the last change to it
+}
+
+// Stamp calls messages.get for those two fields alone. The format "minimal" promises neither.
+func (c *Client) Stamp(ctx context.Context, id string) (Stamp, error) {
+	return call[Stamp](ctx, c, "messages.get", c.gmail("messages/"+url.PathEscape(id), url.Values{"fields": {"internalDate,historyId"}}), nil)
 }
 
 // Content returns the bytes of one of a message's parts, fetching them if Gmail keeps them apart.

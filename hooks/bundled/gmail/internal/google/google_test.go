@@ -49,7 +49,7 @@ func FuzzClipper(f *testing.F) {
 }
 
 func TestBackoff(t *testing.T) {
-	var b Backoff
+	b := Backoff{First: time.Second / 4}
 	if first := b.Next(nil); first <= 0 || first > time.Second/4 {
 		t.Errorf("the first pause is %v", first)
 	}
@@ -87,7 +87,7 @@ func TestErrorsAreInOurOwnWords(t *testing.T) {
 	if err := os.WriteFile(path, []byte(credentials), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	client := NewClient(path, server.URL+"/", 1000).Once()
+	client := NewClient(path, server.URL+"/", 1000, Backoff{}).Once()
 	for _, c := range []struct {
 		status int
 		body   string
