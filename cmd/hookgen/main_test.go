@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -20,7 +21,11 @@ func TestScripts(t *testing.T) {
 	}
 	for _, group := range groups {
 		t.Run(group.Name(), func(t *testing.T) {
-			testscript.Run(t, scenario.Params(t, filepath.Join("testdata", group.Name())))
+			params := scenario.Params(t, filepath.Join("testdata", group.Name()))
+			if strings.HasPrefix(group.Name(), "toolchain") {
+				extendForToolchain(t, &params)
+			}
+			testscript.Run(t, params)
 		})
 	}
 }

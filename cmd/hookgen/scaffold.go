@@ -19,7 +19,7 @@ func initCommand() *cobra.Command {
 		Use: "init [MODULE]", Short: "Set this folder up for hooks; it overwrites nothing", Args: cobra.MaximumNArgs(1),
 		Long: `Set this folder up for hooks: the tool directive, generate.go, tools.go, the hook folders and,
 if there are no Go files, a main.go. Given a module path, or outside any module, it starts a module.`,
-		Example:           "  hookgen init example.com/bot --replace ../hookgen",
+		Example:           "  hookgen init example.com/bot\n  hookgen init --replace ../hookgen",
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	replaceFlag(cmd, &core)
@@ -35,7 +35,7 @@ if there are no Go files, a main.go. Given a module path, or outside any module,
 }
 
 func replaceFlag(cmd *cobra.Command, core *project.Core) {
-	cmd.Flags().StringVar(&core.Replace, "replace", "", "use hookgen's source in this `folder`, in place of a download")
+	cmd.Flags().StringVar(&core.Replace, "replace", "", "use hookgen's source in this `folder`")
 	_ = cmd.MarkFlagDirname("replace") // the flag exists
 }
 
@@ -43,8 +43,13 @@ func newCommand() *cobra.Command {
 	var hook project.NewHook
 	cmd := &cobra.Command{
 		Use: "new NAME --event KEY...", Short: "Write a hook with its test, and regenerate", Args: cobra.MinimumNArgs(1),
-		Example:           "  hookgen new greet --event command:new\n  hookgen new no-rm --event agent:tool_call --guard",
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Example: "  hookgen new greet --event command:new\n  hookgen new no-rm --event agent:tool_call --guard",
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+			if len(args) == 0 || hook.Events == nil {
+				return nil, cobra.ShellCompDirectiveNoFileComp
+			}
+			return completeEvents(cmd, args, typed)
+		},
 	}
 	cmd.Flags().StringSliceVarP(&hook.Events, "event", "e", nil, "the event `keys` or families that it runs on")
 	cmd.Flags().StringSliceVar(&hook.OS, "os", nil, "the `systems` that it is for (default: all)")
@@ -78,7 +83,11 @@ func completeEvents(cmd *cobra.Command, _ []string, typed string) ([]string, cob
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	return completions(project.EventNames(res.Topics), typed)
+	names, earlier := project.EventNames(res.Topics), typed[:strings.LastIndexByte(typed, ',')+1]
+	for i, name := range names {
+		names[i] = earlier + name
+	}
+	return completions(names, typed)
 }
 
 func completions(names []string, typed string) ([]string, cobra.ShellCompDirective) {

@@ -69,7 +69,7 @@ func isSource(path string) bool {
 	case strings.EqualFold(name, hookdir.Manifest):
 		return true
 	default:
-		return slices.Contains([]string{".go", ".s", ".c", ".h"}, filepath.Ext(name)) || slices.Contains([]string{"go.mod", "go.sum", "go.work", "hookgen.yaml"}, name)
+		return slices.Contains([]string{".go", ".s", ".c", ".h"}, filepath.Ext(name)) || slices.Contains([]string{"go.mod", "go.sum", "go.work", "hookgen.yaml", "package.json"}, name)
 	}
 }
 

@@ -26,7 +26,7 @@ func Download(ctx context.Context, spec Spec, dir string) (version string, err e
 		return "", err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
-	x := &extractor{ctx: ctx, dir: dir}
+	x := &extractor{ctx: ctx, dir: dir, folders: map[string]bool{}}
 	switch spec.Kind {
 	case Git:
 		version, err = x.git(spec, scratch)

@@ -21,6 +21,9 @@ import (
 const (
 	maxBytes   = 256 << 20
 	maxEntries = 20_000
+	maxDepth   = 32
+	// maxStream leaves room for a tar's headers, which cost time but count as no file's bytes.
+	maxStream = maxBytes + maxEntries*(8<<10)
 )
 
 // An extractor writes untrusted entries under one folder. It makes no links: a link becomes a copy of what it points to.
@@ -29,6 +32,7 @@ type extractor struct {
 	dir     string
 	bytes   int64
 	entries int
+	folders map[string]bool
 	links   []link
 }
 
@@ -38,11 +42,14 @@ type link struct{ name, target string }
 // admit counts an entry, and returns its clean name; "" if it is litter that no copy wants.
 func (x *extractor) admit(name string) (string, error) {
 	if x.entries++; x.entries > maxEntries {
-		return "", fmt.Errorf("it holds more than %d files and folders", maxEntries)
+		return "", errTooMany
 	}
 	clean := path.Clean(strings.ReplaceAll(name, `\`, "/"))
 	if !filepath.IsLocal(clean) || strings.Contains(clean, ":/") || strings.ContainsFunc(clean, unicode.IsControl) {
 		return "", fmt.Errorf("the path %q is not a plain one inside the pack", name)
+	}
+	if strings.Count(clean, "/") >= maxDepth {
+		return "", fmt.Errorf("the path %.100q is more than %d deep", name, maxDepth)
 	}
 	if slices.ContainsFunc(strings.Split(clean, "/"), isLitter) {
 		clean = ""
@@ -86,9 +93,19 @@ func (x *extractor) link(name, base, target string) error {
 	return nil
 }
 
+// makeFolder counts the folders that an archive implies without listing them.
+func (x *extractor) makeFolder(name string) error {
+	for dir := name; dir != "." && !x.folders[dir]; dir = path.Dir(dir) {
+		if x.folders[dir] = true; len(x.folders) > maxEntries {
+			return errTooMany
+		}
+	}
+	return os.MkdirAll(filepath.Join(x.dir, name), 0o755)
+}
+
 func (x *extractor) write(name string, mode fs.FileMode, content io.Reader) error {
 	to := filepath.Join(x.dir, name)
-	if err := os.MkdirAll(filepath.Dir(to), 0o755); err != nil {
+	if err := x.makeFolder(path.Dir(name)); err != nil {
 		return err
 	}
 	f, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o644|mode&0o111)
@@ -102,7 +119,10 @@ func (x *extractor) write(name string, mode fs.FileMode, content io.Reader) erro
 	return errors.Join(err, f.Close())
 }
 
-var errTooBig = errors.New("it holds more than 256 MiB")
+var (
+	errTooBig  = errors.New("it holds more than 256 MiB")
+	errTooMany = errors.New("it holds more than 20,000 files and folders")
+)
 
 // resolveLinks copies the target of each link, once the links that this target needs are copied.
 func (x *extractor) resolveLinks() error {
@@ -203,9 +223,12 @@ func (x *extractor) archive(file string) error {
 
 func (x *extractor) tar(r io.Reader) error {
 	var declared int64 // also of entries that are skipped, which take as long to read
-	for archive := tar.NewReader(r); ; {
+	stream := &io.LimitedReader{R: r, N: maxStream}
+	for archive := tar.NewReader(stream); ; {
 		h, err := archive.Next()
-		if errors.Is(err, io.EOF) {
+		if stream.N == 0 {
+			return errTooBig
+		} else if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
@@ -238,10 +261,17 @@ func (x *extractor) zip(file string) error {
 		return err
 	}
 	defer archive.Close() //nolint:errcheck // it is only read
+	// Its index says beforehand what is too much.
+	if len(archive.File) > maxEntries {
+		return errTooMany
+	}
+	var declared uint64
 	for _, f := range archive.File {
-		if f.UncompressedSize64 > maxBytes {
+		if declared += min(f.UncompressedSize64, maxBytes+1); declared > maxBytes {
 			return errTooBig
 		}
+	}
+	for _, f := range archive.File {
 		content, err := f.Open()
 		if err != nil {
 			return err

@@ -40,7 +40,7 @@ func ParseSpec(text string) (Spec, error) {
 	info, statErr := os.Stat(text)
 	switch {
 	case text == "" || text[0] == '-' || strings.ContainsFunc(text, unicode.IsControl):
-		return Spec{}, fmt.Errorf("%q is not a place to get hooks from", text)
+		return Spec{}, fmt.Errorf("%q is not a place to get hooks from", Redact(text))
 	case strings.HasPrefix(text, "git+"):
 		return ParseGit(text)
 	case strings.HasPrefix(text, "npm:"):
@@ -55,6 +55,9 @@ func ParseSpec(text string) (Spec, error) {
 		return Spec{}, fmt.Errorf("%s is neither a folder nor a .tgz, .tar.gz or .zip file", text)
 	case strings.Contains(first, ".") && text[0] != '.' && !filepath.IsAbs(text):
 		location, version, _ := strings.Cut(text, "@")
+		if strings.HasPrefix(version, "-") {
+			return Spec{}, fmt.Errorf("%q is not a version", version)
+		}
 		return Spec{Go, location, version}, nil
 	}
 	return Spec{}, fmt.Errorf("there is no folder %s; other places are written git+URL[#ref] and npm:NAME[@version]", text)

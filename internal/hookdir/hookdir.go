@@ -1,5 +1,5 @@
 // Package hookdir finds hook folders on disk, for the generator and for all else that looks for them.
-// It imports nothing outside this module and the standard library.
+// It reads no HOOK.md and no Go file.
 package hookdir
 
 import (

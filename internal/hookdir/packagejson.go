@@ -1,17 +1,20 @@
 package hookdir
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/hookgen/hookgen/internal/textfile"
 )
 
-const packageJSON = "package.json"
+const (
+	packageJSON     = "package.json"
+	maxPackageBytes = 1 << 20
+)
 
 // A ListError says what is wrong with the package.json of a pack.
 type ListError struct {
@@ -38,14 +41,14 @@ func (f Folder) Package() (Package, error) {
 		Moltbot, Clawdbot, Openclaw struct{ Hooks []string }
 	}
 	path := filepath.Join(f.Dir, packageJSON)
-	data, err := os.ReadFile(path)
+	text, err := textfile.Read(path, maxPackageBytes)
 	if err == nil {
-		err = json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &file)
+		err = json.Unmarshal([]byte(text), &file)
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		err = fmt.Errorf(`unexpected %s: a pack is described as {"name": "my-pack", "moltbot": {"hooks": ["./hooks/my-hook"]}}`, wrong.Value)
 	} else if _, ok := errors.AsType[*json.SyntaxError](err); ok {
-		err = fmt.Errorf("this is not JSON in UTF-8: %w", err)
+		err = fmt.Errorf("this is not JSON: %w", err)
 	}
 	if err != nil {
 		return Package{}, &ListError{path, err}

@@ -15,12 +15,16 @@ import (
 
 	"github.com/hookgen/hookgen/internal/atomicfile"
 	"github.com/hookgen/hookgen/internal/fetch"
+	"github.com/hookgen/hookgen/internal/textfile"
 )
 
 // LockFile is the record of the copies, beside them in the managed folder.
 const LockFile = "hooks.lock.json"
 
-const lockVersion = 1
+const (
+	lockVersion  = 1
+	maxLockBytes = 256 << 20
+)
 
 type lock struct {
 	Version int              `json:"version"`
@@ -43,19 +47,19 @@ func (e Entry) Spec() Spec { return Spec{Kind: e.Kind, Location: e.Origin, Ref: 
 
 func readLock(dir string) (*lock, error) {
 	path := filepath.Join(dir, LockFile)
-	data, err := os.ReadFile(path)
+	text, err := textfile.Read(path, maxLockBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return &lock{lockVersion, map[string]Entry{}}, nil
 	} else if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	l := &lock{}
-	err = json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), l)
+	err = json.Unmarshal([]byte(text), l)
 	switch {
 	case l.Version > lockVersion:
 		return nil, fmt.Errorf("%s has format version %d, and this release reads %d: upgrade it", path, l.Version, lockVersion)
 	case err != nil:
-		return nil, fmt.Errorf("%s is damaged, or not in UTF-8; restore it from version control or a backup: %w", path, err)
+		return nil, fmt.Errorf("%s is damaged; restore it from version control or a backup: %w", path, err)
 	case l.Version < 1 || l.Copies == nil:
 		return nil, fmt.Errorf("%s is damaged: it lacks its version or its copies", path)
 	}

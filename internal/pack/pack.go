@@ -112,7 +112,8 @@ func FolderName(name string) (string, error) {
 	switch folder := strings.TrimLeft(strings.Join(words, "-"), "_-"); {
 	case folder == "":
 		return "", fmt.Errorf("the name %q has no ASCII letter or digit to name a folder with", name)
-	case strings.Contains(" internal vendor testdata node_modules aux con nul prn ", " "+folder+" "):
+	case strings.Contains(" internal vendor testdata node_modules aux con nul prn ", " "+folder+" "),
+		len(folder) == 4 && (folder[:3] == "com" || folder[:3] == "lpt") && folder[3] <= '9':
 		return folder + "-hooks", nil
 	default:
 		return folder, nil

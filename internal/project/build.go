@@ -140,7 +140,9 @@ func (c *change) assemble(ctx context.Context, r Recipe) (err error) {
 
 func (c *change) copyIn(ctx context.Context, dir string, spec fetch.Spec) error {
 	c.progress("getting %v", spec)
-	_, err := c.store(dir, false, func([]pack.Change) error { return nil }).Add(ctx, spec)
+	store := c.store(dir, false, func([]pack.Change) error { return nil })
+	store.Base = "" // a path from a temporary folder would mean nothing in a message
+	_, err := store.Add(ctx, spec)
 	return err
 }
 

@@ -2,6 +2,7 @@ package project
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/gofrs/flock"
 
 	"github.com/hookgen/hookgen/gen"
 	"github.com/hookgen/hookgen/internal/atomicfile"
@@ -26,6 +29,15 @@ type change struct {
 
 // apply runs edit, and puts the project back as it was if that fails.
 func (p *Project) apply(edit func(*change) error) error {
+	// Without the lock, one command's undoing could take back another's work.
+	lock := flock.New(filepath.Join(p.modDir, ".hookgen-busy"))
+	if locked, err := lock.TryLock(); !locked {
+		return cmp.Or(err, fmt.Errorf("another hookgen is changing %s: try again when it has ended", p.modDir))
+	}
+	defer func() {
+		_ = lock.Unlock()
+		_ = os.Remove(lock.Path()) // if it stays, it locks nothing
+	}()
 	c := &change{Project: p, saved: map[string][]byte{}}
 	for _, name := range append(p.registryFiles(), filepath.Join(p.modDir, "go.mod"), filepath.Join(p.modDir, "go.sum"), p.toolsFile()) {
 		data, err := readIfThere(name)

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
+	goruntime "runtime"
 	"runtime/debug"
 	"strings"
 
@@ -39,6 +41,26 @@ func (c Core) published() bool {
 	return c.Downloaded || semver.IsValid(c.Version) && semver.Build(c.Version) == "" && !module.IsPseudoVersion(c.Version)
 }
 
+// ownSource returns the source that this program came with, or "": the source folder of a release archive, or the checkout
+// that it was compiled in.
+func ownSource() string {
+	var dirs []string
+	if program, err := os.Executable(); err == nil {
+		if program, err = filepath.EvalSymlinks(program); err == nil {
+			dirs = append(dirs, filepath.Join(filepath.Dir(program), "source"))
+		}
+	}
+	if _, file, _, _ := goruntime.Caller(0); filepath.IsAbs(file) { // -trimpath leaves only the import path
+		dirs = append(dirs, filepath.Join(file, "../../.."))
+	}
+	for _, dir := range dirs {
+		if mod, err := readGoMod(dir); err == nil && mod.Module.Mod.Path == corePath {
+			return dir
+		}
+	}
+	return ""
+}
+
 const replaceHint = "pass --replace DIR, where DIR holds hookgen's source"
 
 // requireCore makes the module depend on core, unless it has a hookgen already and no checkout is given.
@@ -48,14 +70,20 @@ func (c *change) requireCore(ctx context.Context, core Core) error {
 	case err != nil:
 		return err
 	case core.Replace != "":
-		module, err := c.replaceWith(core.Replace)
-		if err != nil || module != corePath {
-			return fmt.Errorf("--replace: %s does not hold hookgen's source: %w", core.Replace, cmp.Or(err, fmt.Errorf("its module is %s", module)))
+		found, err := c.replaceWith(core.Replace, "")
+		if err != nil || found != corePath {
+			return fmt.Errorf("--replace: %s does not hold hookgen's source: %w", core.Replace, cmp.Or(err, fmt.Errorf("its module is %s", found)))
 		}
 		return nil
 	case required(mod, corePath) != "" || mod.Module.Mod.Path == corePath:
 		return nil
-	case !core.published():
+	}
+	if source := ownSource(); source != "" && !core.Downloaded {
+		c.progress("this hookgen comes from an unpublished checkout, so the module uses its source in %s; for another, pass --replace DIR", source)
+		_, err := c.replaceWith(source, core.Version)
+		return err
+	}
+	if !core.published() {
 		return fmt.Errorf("this hookgen, version %s, was built from an unpublished checkout, so no module can download it: %s", core.Version, replaceHint)
 	}
 	c.progress("getting hookgen %s", core.Version)
@@ -65,8 +93,8 @@ func (c *change) requireCore(ctx context.Context, core Core) error {
 	return nil
 }
 
-// replaceWith makes the project use the module in dir, and returns its path.
-func (c *change) replaceWith(dir string) (string, error) {
+// replaceWith makes the project use the module in dir, and returns its path. version is what dir holds, if that is known.
+func (c *change) replaceWith(dir, version string) (string, error) {
 	other, err := readGoMod(dir)
 	if err != nil {
 		return "", err
@@ -85,9 +113,12 @@ func (c *change) replaceWith(dir string) (string, error) {
 		}
 	}
 	return path, c.editGoMod(func(mod *modfile.File) error {
-		if required(mod, path) == "" {
+		if module.Check(path, version) != nil || semver.Build(version) != "" {
 			_, major, _ := module.SplitPathVersion(path)
-			mod.AddNewRequire(path, cmp.Or(module.PathMajorPrefix(major), "v0")+".0.0", false)
+			version = cmp.Or(module.PathMajorPrefix(major), "v0") + ".0.0"
+		}
+		if required(mod, path) == "" {
+			mod.AddNewRequire(path, version, false)
 		}
 		return mod.AddReplace(path, "", dir, "")
 	})

@@ -15,12 +15,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"text/template"
 
 	"golang.org/x/mod/modfile"
 	"golang.org/x/mod/module"
 
+	"github.com/hookgen/hookgen/gen"
 	"github.com/hookgen/hookgen/internal/pack"
 )
 
@@ -51,9 +53,10 @@ func (c *change) createFrom(dir, name string, data any) error {
 
 // skeleton is what the templates of a project's own files need.
 type skeleton struct {
-	Package string
-	Scripts bool   // main.go runs script hooks too
-	Rebuild string // how to build a module that `build` made
+	Package              string
+	Topics, TopicsImport string // the struct that main.go hands to Hooks
+	Scripts              bool   // main.go runs script hooks too
+	Rebuild              string // how to build a module that `build` made
 }
 
 // Init sets dir up for hooks, and returns the files that it made there. It changes no file but go.mod and go.sum.
@@ -70,43 +73,71 @@ func Init(ctx context.Context, dir, modulePath string, core Core, log io.Writer)
 		if err := c.setUp(ctx, modulePath, core, skeleton{}); err != nil {
 			return err
 		}
-		err := c.editGoMod(func(mod *modfile.File) error { return mod.AddTool(toolPath) })
+		if err := c.addGenerator(); err != nil {
+			return err
+		}
+		c.progress("resolving modules")
+		res, err := c.settle(ctx)
 		if err != nil {
 			return err
 		}
-		if !c.generates() {
-			name := "generate.go"
-			if exists(filepath.Join(dir, name)) {
-				name = "hookgen_generate.go"
-			}
-			text, err := render("generate.go", skeleton{Package: c.packageName()})
-			if err == nil {
-				err = c.create(name, text)
-			}
-			if err != nil {
+		made = c.made()
+		return c.useTopics(ctx, res)
+	})
+	return p, made, err
+}
+
+// addGenerator makes what go generate lacks: the tool directive, the line that runs it, and folders for hooks.
+func (c *change) addGenerator() error {
+	if err := c.editGoMod(func(mod *modfile.File) error { return mod.AddTool(toolPath) }); err != nil {
+		return err
+	}
+	if !c.generates() {
+		name := "generate.go"
+		if exists(filepath.Join(c.dir, name)) {
+			name = "hookgen_generate.go"
+		}
+		text, err := render("generate.go", skeleton{Package: c.packageName()})
+		if err == nil {
+			err = c.create(name, text)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, folder := range []string{bundledDir, managedDir} {
+		if !exists(filepath.Join(c.dir, folder)) {
+			if err := c.create(folder+"/.gitkeep", nil); err != nil {
 				return err
 			}
 		}
-		for _, folder := range []string{bundledDir, managedDir} {
-			if !exists(filepath.Join(dir, folder)) {
-				if err := c.create(folder+"/.gitkeep", nil); err != nil {
-					return err
-				}
-			}
+	}
+	return nil
+}
+
+// made lists the files that the change has made, with a folder in place of its .gitkeep.
+func (c *change) made() (names []string) {
+	for _, name := range slices.Concat([]string{filepath.Join(c.modDir, "go.mod")}, c.created, c.registryFiles()) {
+		if info, err := os.Stat(name); err == nil && !info.IsDir() && c.saved[name] == nil {
+			rel, _ := filepath.Rel(c.dir, name) // all are absolute
+			names = append(names, strings.TrimSuffix(filepath.ToSlash(rel), ".gitkeep"))
 		}
-		c.progress("resolving modules")
-		if _, err := c.settle(ctx); err != nil {
-			return err
-		}
-		for _, name := range slices.Concat([]string{filepath.Join(p.modDir, "go.mod")}, c.created, p.registryFiles()) {
-			if info, err := os.Stat(name); err == nil && !info.IsDir() && c.saved[name] == nil {
-				rel, _ := filepath.Rel(dir, name) // all are absolute
-				made = append(made, strings.TrimSuffix(filepath.ToSlash(rel), ".gitkeep"))
-			}
-		}
+	}
+	return names
+}
+
+// useTopics writes a new main.go again if hookgen.yaml names the host's own topics, which only the generator could tell.
+func (c *change) useTopics(ctx context.Context, res *gen.Result) error {
+	file := filepath.Join(c.dir, "main.go")
+	if res.TopicsPackage == eventPath || !slices.Contains(c.created, file) {
 		return nil
-	})
-	return p, made, err
+	}
+	im := imports{p: c.Project}
+	topics := im.name(ctx, res.TopicsPackage, res.TopicsName)
+	if err := cmp.Or(im.err, os.Remove(file)); err != nil {
+		return err
+	}
+	return c.createFrom(".", "main.go", skeleton{Topics: topics, TopicsImport: im.lines[0]})
 }
 
 // setUp makes the go.mod, tools.go and main.go that are missing.
@@ -127,7 +158,7 @@ func (c *change) setUp(ctx context.Context, modulePath string, core Core, s skel
 		return err
 	}
 	if s.Package = c.packageName(); s.Package == "" {
-		s.Package = "main"
+		s.Package, s.Topics, s.TopicsImport = "main", "event.Topics", strconv.Quote(eventPath)
 		if err := c.createFrom(".", "main.go", s); err != nil {
 			return err
 		}

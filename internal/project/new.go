@@ -3,7 +3,6 @@ package project
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"go/token"
@@ -179,7 +178,7 @@ func (im *imports) name(ctx context.Context, pkg, name string) string {
 		local, im.err = im.p.goCommand(ctx, "list", "-e", "-find", "-f", "{{.Name}}", "--", pkg)
 	}
 	line := strconv.Quote(pkg)
-	if slices.Contains(im.names, local) || slices.Contains([]string{"context", "slices", "testing", "e", "h", "t"}, local) {
+	if slices.Contains(im.names, local) || slices.Contains([]string{"context", "host", "slices", "testing", "e", "h", "t"}, local) {
 		local += strconv.Itoa(len(im.names) + 1)
 		line = local + " " + line
 	}
@@ -192,8 +191,7 @@ func yamlString(s string) string {
 	if text, err := yaml.Marshal(s); err == nil && string(text) == s+"\n" {
 		return s
 	}
-	text, _ := json.Marshal(s) // JSON is YAML, and every string has a JSON form
-	return string(text)
+	return strconv.Quote(s) // YAML has all of Go's escapes
 }
 
 func yamlList(items []string) string {

@@ -127,7 +127,7 @@ func (c *change) pin(ctx context.Context, spec fetch.Spec, dir string) (packages
 		return nil, err
 	}
 	if dir != "" {
-		found, err := c.replaceWith(dir)
+		found, err := c.replaceWith(dir, "")
 		if _, ok := within(prefix, found); err != nil || !ok {
 			return nil, cmp.Or(err, fmt.Errorf("%s holds the module %s, which %s is not in", dir, found, prefix))
 		}

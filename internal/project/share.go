@@ -2,6 +2,7 @@ package project
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/mod/modfile"
 	"golang.org/x/mod/module"
 	"golang.org/x/mod/semver"
 
@@ -284,8 +286,10 @@ func (p *Project) Remove(ctx context.Context, names []string, force bool) (repor
 			}
 		}
 		finish := func([]pack.Change) error {
-			_, err := c.settle(ctx)
-			return err
+			if _, err := c.settle(ctx); err != nil {
+				return err
+			}
+			return c.dropReplacements(ctx, plugins)
 		}
 		if copies == nil {
 			return finish(nil)
@@ -295,4 +299,22 @@ func (p *Project) Remove(ctx context.Context, names []string, force bool) (repor
 		return err
 	})
 	return report, err
+}
+
+// dropReplacements takes back what PACKAGE=DIR wrote, for the modules that nothing needs any more.
+func (c *change) dropReplacements(ctx context.Context, plugins []plugin) error {
+	dropped := false
+	err := c.editGoMod(func(mod *modfile.File) (err error) {
+		for _, pl := range plugins {
+			if required(mod, pl.module) == "" && replaced(mod, pl.module) {
+				dropped, err = true, errors.Join(err, mod.DropReplace(pl.module, ""))
+				mod.Cleanup()
+			}
+		}
+		return err
+	})
+	if err != nil || !dropped {
+		return err
+	}
+	return c.tidy(ctx) // vendor/modules.txt lists replacements too
 }
