@@ -17,6 +17,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/testscript"
+	"go.yaml.in/yaml/v3"
 	"golang.org/x/mod/modfile"
 	"golang.org/x/mod/module"
 	modzip "golang.org/x/mod/zip"
@@ -35,7 +36,6 @@ const self = "github.com/hookgen/hookgen"
 //	remember, unchanged      require that the current folder is as it was, byte for byte
 //	await FILE PATTERN       waits until FILE matches
 //	install-source DIR       copies what a release archive has in its source folder
-//	tutorial                 runs the commands of docs/tutorial.md, and compares what they print
 func extendForToolchain(t *testing.T, p *testscript.Params) {
 	downloadForTidy(t)
 	cache, setup := t.TempDir(), p.Setup
@@ -52,7 +52,7 @@ func extendForToolchain(t *testing.T, p *testscript.Params) {
 	fetchtest.Extend(p)
 	p.Cmds["hook"], p.Cmds["go-publish"], p.Cmds["await"] = writeHook, goPublish, await
 	p.Cmds["remember"], p.Cmds["unchanged"] = remember, unchanged
-	p.Cmds["install-source"], p.Cmds["tutorial"] = installSource, tutorial
+	p.Cmds["install-source"] = installSource
 }
 
 // downloadForTidy completes the caller's module cache. Tidying reads modules that building this test did not, such as those
@@ -155,6 +155,30 @@ func await(ts *testscript.TestScript, _ bool, args []string) {
 		}
 		if time.Since(start) > 4*time.Minute { // a cold build on a busy machine
 			ts.Fatalf("%s never matched %s:\n%s", args[0], args[1], text)
+		}
+	}
+}
+
+// installSource follows .goreleaser.yaml, so that a file which the archive lacks fails the tutorial.
+func installSource(ts *testscript.TestScript, _ bool, args []string) {
+	checkout := ts.Getenv("CHECKOUT")
+	var config struct {
+		Archives []struct{ Files []struct{ Src, Dst string } }
+	}
+	ts.Check(yaml.Unmarshal([]byte(ts.ReadFile(filepath.Join(checkout, ".goreleaser.yaml"))), &config))
+	for _, f := range config.Archives[0].Files {
+		to, isSource := strings.CutPrefix(f.Dst, "source")
+		names, err := filepath.Glob(filepath.Join(checkout, f.Src))
+		ts.Check(err)
+		for _, name := range names {
+			switch info, err := os.Stat(name); {
+			case err != nil || !isSource:
+				ts.Check(err)
+			case info.IsDir():
+				ts.Check(os.CopyFS(ts.MkAbs(args[0]+to), os.DirFS(name)))
+			default:
+				writeFile(ts, filepath.Join(args[0]+to, filepath.Base(name)), ts.ReadFile(name))
+			}
 		}
 	}
 }

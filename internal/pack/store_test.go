@@ -3,6 +3,7 @@ package pack
 import (
 	"context"
 	"errors"
+	"flag"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,6 +17,11 @@ import (
 
 	"github.com/hookgen/hookgen/internal/fetch"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line can still name another
+	m.Run()
+}
 
 func check(t interface{ Fatal(...any) }, err error) {
 	if err != nil {

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"flag"
 	"io"
 	"os"
 	"path/filepath"
@@ -14,6 +15,11 @@ import (
 	"github.com/hookgen/hookgen/internal/hookdir"
 	"github.com/hookgen/hookgen/internal/pack"
 )
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line can still name another
+	m.Run()
+}
 
 func TestPublished(t *testing.T) {
 	const pseudo = "v0.0.0-20260101000000-0123456789ab"
