@@ -1,0 +1,185 @@
+// Command host measures serve's rate and memory, trigger's start, and how both grow with their input.
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/hookgen/hookgen/bench/internal/kit"
+)
+
+const botSource = `package main
+
+import (
+	"github.com/hookgen/hookgen/runtime/event"
+	"github.com/hookgen/hookgen/runtime/host"
+)
+
+func main() { host.Main(Hooks(new(event.Topics))) }
+`
+
+// echoSource is the least that a server of JSON lines does: it decodes each line and encodes it again.
+const echoSource = `package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"os"
+)
+
+func main() {
+	out := bufio.NewWriterSize(os.Stdout, 64<<10)
+	defer out.Flush()
+	in, e := json.NewDecoder(bufio.NewReaderSize(os.Stdin, 64<<10)), json.NewEncoder(out)
+	for {
+		var line map[string]any
+		if in.Decode(&line) != nil {
+			return
+		}
+		line["errors"] = []string{}
+		e.Encode(line)
+	}
+}
+`
+
+type programs struct{ state, bot, hookd, echo, empty string }
+
+func main() {
+	kit.Main(func(b *kit.Bench) {
+		dir := b.Module()
+		kit.Hooks(dir, 10)
+		kit.Write(filepath.Join(dir, "main.go"), botSource)
+		kit.Write(filepath.Join(dir, "echo", "main.go"), echoSource)
+		kit.Write(filepath.Join(dir, "empty", "main.go"), "package main\n\nfunc main() {}\n")
+		kit.Output(kit.Command(dir, b.Build(b.Checkout, "./cmd/hookgen")))
+		p := programs{
+			state: kit.Must(os.MkdirTemp(b.Dir, "state")), bot: b.Build(dir, "."), hookd: b.Build(b.Checkout, "./cmd/hookd"),
+			echo: b.Build(dir, "./echo"), empty: b.Build(dir, "./empty"),
+		}
+		kit.Write(filepath.Join(p.state, "moltbot.json"), config(10))
+		p.memory() // first, while this process is small: a child's peak starts from its parent's
+		p.rate()
+		p.start()
+		p.largeEvents()
+		p.largeConfig()
+	})
+}
+
+func (p programs) serve() *exec.Cmd { return kit.Command("", p.bot, "serve", "--state-dir", p.state) }
+
+// feed sends n events over so many sessions, checks that each has a result with no error, and returns the time that took.
+func feed(cmd *exec.Cmd, n, sessions int, context string) time.Duration {
+	in, out := kit.Must(cmd.StdinPipe()), kit.Must(cmd.StdoutPipe())
+	cmd.Stderr = os.Stderr
+	return kit.Time(func() {
+		kit.Check(cmd.Start())
+		go send(in, n, sessions, context)
+		lines, good := bufio.NewScanner(out), 0
+		for lines.Buffer(make([]byte, 64<<10), 64<<20); lines.Scan(); {
+			if bytes.Contains(lines.Bytes(), []byte(`"errors":[]`)) && bytes.Contains(lines.Bytes(), []byte(`"type":"command"`)) {
+				good++
+			}
+		}
+		if kit.Check(cmd.Wait()); good != n {
+			panic(fmt.Sprintf("%v answered %d of %d events", cmd.Args, good, n))
+		}
+	})
+}
+
+func send(in io.WriteCloser, n, sessions int, context string) {
+	w := bufio.NewWriterSize(in, 64<<10)
+	for i := range n {
+		fmt.Fprintf(w, `{"id":%d,"type":"command","action":"new","sessionKey":"agent:main:%d","context":%s}`+"\n", i, i%sessions, context)
+	}
+	kit.Check(w.Flush())
+	kit.Check(in.Close())
+}
+
+const small = `{"senderId":"u1","commandSource":"telegram"}`
+
+func (p programs) memory() {
+	peak := func(n int) float64 {
+		cmd := p.serve()
+		feed(cmd, n, n, small)
+		return kit.PeakMB(cmd)
+	}
+	few, many := peak(100_000), peak(1_000_000)
+	kit.Row("serve: peak memory over 1,000,000 events, each in a new session", fmt.Sprintf("%.0f MB", many),
+		fmt.Sprintf("%.0f MB over 100,000", few), fmt.Sprintf("%.2f×", many/few), "flat: under 1.5×", many/few < 1.5)
+}
+
+func (p programs) rate() {
+	const n = 100_000
+	for _, sessions := range []int{1, 100} {
+		took := kit.Medians(3,
+			func() time.Duration { return feed(p.serve(), n, sessions, small) },
+			func() time.Duration { return feed(kit.Command("", p.echo), n, sessions, small) })
+		ours, echo := n/took[0].Seconds(), n/took[1].Seconds()
+		kit.Row(fmt.Sprintf("serve: 10 trivial hooks, sessions: %d", sessions), fmt.Sprintf("%.0f events/s", ours),
+			fmt.Sprintf("%.0f/s to decode and encode alone", echo), fmt.Sprintf("%.2f×", ours/echo), "at least 30,000/s", ours >= 30_000)
+	}
+}
+
+func run(name string, args ...string) func() time.Duration {
+	return func() time.Duration { return kit.Time(func() { kit.Output(kit.Command("", name, args...)) }) }
+}
+
+func (p programs) start() {
+	args := []string{"trigger", "command:new", "--state-dir", p.state}
+	took := kit.Medians(301, run(p.empty), run(p.bot, args...), run(p.hookd, args...))
+	for i, name := range []string{"a host with 10 trivial hooks", "hookd"} {
+		ratio := took[i+1].Seconds() / took[0].Seconds()
+		kit.Row("trigger: "+name, kit.Short(took[i+1]), kit.Short(took[0])+" for an empty Go program", fmt.Sprintf("%.1f×", ratio), "under 3×", ratio < 3)
+	}
+}
+
+func (p programs) largeEvents() {
+	for _, kind := range []struct{ name, open, item, end string }{
+		{"text", `{"senderId":"`, `Some words of a \"long\" message.\n`, `"}`},
+		{"a transcript", `{"transcript":[`, `{"role":"user","content":"Some words of a short message."},`, `{}]}`},
+		{"small values", `{"rows":[`, `{"n":1,"tags":["a",true]},`, `0]}`},
+	} {
+		each := func(size, n int) func() time.Duration {
+			context := kind.open + strings.Repeat(kind.item, size/len(kind.item)) + kind.end
+			return func() time.Duration { return feed(p.serve(), n, 1, context) / time.Duration(n) }
+		}
+		growth("serve: an event with 1 MB of "+kind.name+", 10 hooks", each(1e6, 10), each(1e5, 100))
+	}
+}
+
+// growth compares ten times the work with a tenth of it.
+func growth(work string, large, tenth func() time.Duration) {
+	took := kit.Medians(3, large, tenth)
+	ratio := took[0].Seconds() / took[1].Seconds()
+	kit.Row(work, kit.Short(took[0]), kit.Short(took[1])+" for a tenth of it", fmt.Sprintf("%.1f×", ratio), "linear: under 20×", ratio < 20)
+}
+
+// config has so many groups under an old key, which every load migrates.
+func config(groups int) string {
+	var b strings.Builder
+	b.WriteString("{\n  telegram: {\n    groups: {\n")
+	for i := range groups {
+		fmt.Fprintf(&b, "      \"-100%d\": {requireMention: true, allowFrom: [%[1]d, \"${HOME}\"]}, // a comment\n", i)
+	}
+	return b.String() + "    },\n  },\n}\n"
+}
+
+func (p programs) largeConfig() {
+	path := filepath.Join(p.state, "large.json")
+	for _, args := range [][]string{{"check"}, {"enable", "boot-md"}, {"migrate", "--write"}} {
+		with := func(groups int) func() time.Duration {
+			return func() time.Duration {
+				kit.Write(path, config(groups))
+				return run(p.hookd, append(args, "--config", path, "--state-dir", p.state)...)()
+			}
+		}
+		growth(fmt.Sprintf("%s: a config of %.1f MB", args[0], float64(len(config(24_000)))/1e6), with(24_000), with(2_400))
+	}
+}
