@@ -43,6 +43,9 @@ func Set(ctx context.Context, path string, keys []string, value any) (changed bo
 	if err != nil {
 		return false, err
 	}
+	if _, err := resolve(src); err != nil { // or text that is not UTF-8 would be written back changed
+		return false, err
+	}
 	tree, err := src.rawTree()
 	if err != nil {
 		return false, err

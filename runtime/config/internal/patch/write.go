@@ -24,6 +24,8 @@ func styleOf(src string, root *object) style {
 	s := style{eol: "\n", unit: "  ", space: " ", trailingCommas: root.trailingComma}
 	if strings.Contains(src, "\r\n") {
 		s.eol = "\r\n"
+	} else if strings.Contains(src, "\r") && !strings.Contains(src, "\n") {
+		s.eol = "\r"
 	}
 	if len(root.members) > 0 {
 		first := root.members[0]
