@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -116,16 +117,23 @@ func IDOf(line []byte) json.RawMessage {
 }
 
 func readTime(raw json.RawMessage, into *time.Time) bool {
-	var ms *float64
-	if json.Unmarshal(raw, &ms) != nil {
-		if json.Unmarshal(raw, into) != nil {
-			return false
+	var value any
+	err := json.Unmarshal(raw, &value)
+	switch v := value.(type) {
+	case nil:
+	case float64:
+		*into = time.UnixMilli(int64(min(max(v, -1e15), 1e15)))
+	case string:
+		// Python writes a space for the T, and strftime an offset with no colon.
+		v = strings.Replace(v, " ", "T", 1)
+		if *into, err = time.Parse(time.RFC3339, v); err != nil {
+			*into, err = time.Parse("2006-01-02T15:04:05Z0700", v)
 		}
-	} else if ms != nil {
-		*into = time.UnixMilli(int64(min(max(*ms, -1e15), 1e15)))
+	default:
+		return false
 	}
 	year := into.UTC().Year()
-	return year >= 0 && year <= 9999 // or it could not be written back
+	return err == nil && year >= 0 && year <= 9999 // or it could not be written back
 }
 
 // Event returns the payload that r describes.

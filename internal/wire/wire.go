@@ -3,7 +3,6 @@
 package wire
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,7 +12,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/hookgen/hookgen/internal/json5"
 	"github.com/hookgen/hookgen/runtime"
 )
 
@@ -49,7 +47,7 @@ func SetContext(e runtime.Any, context map[string]json.RawMessage) error {
 		}
 		if err := decode(context[key], into); err != nil {
 			if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-				return fmt.Errorf("%s cannot be of type %s", strings.TrimSuffix("context."+key+"."+wrong.Field, "."), strings.Fields(wrong.Value)[0])
+				return fmt.Errorf("%s must be %s", strings.TrimSuffix("context."+key+"."+wrong.Field, "."), describe(wrong.Type))
 			}
 			return fmt.Errorf("context.%s: %w", key, err)
 		}
@@ -58,21 +56,6 @@ func SetContext(e runtime.Any, context map[string]json.RawMessage) error {
 		}
 	}
 	return nil
-}
-
-var objectType = reflect.TypeFor[map[string]any]()
-
-// decode reads open data with package json5, which keeps the digits of large ids where encoding/json rounds them.
-func decode(raw json.RawMessage, into reflect.Value) error {
-	t := into.Type()
-	if t.Kind() == reflect.Interface && t.NumMethod() == 0 || t.ConvertibleTo(objectType) && t.Kind() == reflect.Map && bytes.HasPrefix(raw, []byte("{")) {
-		n, err := json5.Parse(string(raw))
-		if err == nil && n.Kind != json5.Null {
-			into.Set(reflect.ValueOf(n.Value()))
-		}
-		return err
-	}
-	return json.Unmarshal(raw, into.Addr().Interface())
 }
 
 // Context returns e's fields and extras for encoding. An empty field is left out if its tag says so, unless given names it.

@@ -1,0 +1,191 @@
+package wire
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/hookgen/hookgen/runtime"
+	"github.com/hookgen/hookgen/runtime/event"
+)
+
+type order struct {
+	runtime.Header
+	Items []struct {
+		Data map[string]any `json:"data"`
+	} `json:"items,omitempty"`
+}
+
+func start(t testing.TB) *runtime.Runtime {
+	t.Helper()
+	rt, err := runtime.Start(t.Context(), runtime.Registry{Topics: new(struct {
+		event.Topics
+		Order runtime.Topic[*order] `hook:"order"`
+	})}, runtime.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return rt
+}
+
+// echo returns the result of a line that no hook touches.
+func echo(rt *runtime.Runtime, line string) (string, error) {
+	r, err := Parse([]byte(line))
+	if err != nil {
+		return "", err
+	}
+	e, err := r.Event(rt)
+	if err != nil {
+		return "", err
+	}
+	text, err := json.Marshal(r.Result(e, runtime.Outcome{}))
+	return string(text), err
+}
+
+const big = "12345678901234567891"
+
+// echoes has lines, and a part of the result or the error of each.
+var echoes = [][2]string{
+	{
+		`{"id":"a","type":"command","action":"new","sessionKey":"s","timestamp":1700000000123,"context":{"senderId":"u","more":[1.5,null]}}`,
+		`{"id":"a","type":"command","action":"new","sessionKey":"s","context":{"more":[1.5,null],"senderId":"u"},"timestamp":"2023-11-14T22:13:20.123Z","messages":[],"denied":false,"errors":[]}`,
+	},
+	{`{"type":"tool_call"}`, `"type":"agent","action":"tool_call","sessionKey":"","context":{"params":{}}`},
+	{`{"type":"session","action":"compact:before"}`, `"type":"session","action":"compact:before"`},
+	{`{"type":"command:deploy","action":null,"context":null,"timestamp":null}`, `"type":"command","action":"deploy"`},
+	{`{"type":"hooks.gmail","messages":["hi"]}`, `"messages":["hi"]`},
+	{`{"type":"order","timestamp":"2026-01-02T03:00:00+01:00"}`, `"2026-01-02T02:00:00Z"`},
+	{`{"type":"order","timestamp":"2026-01-02 03:00:00.5+0100"}`, `"2026-01-02T02:00:00.5Z"`},
+	{`{"id":` + big + `,"type":"order"}`, `{"id":` + big},
+	{`{"type":"order","context":{"chat":{"id":[` + big + `]}}}`, big},
+	{`{"type":"order","context":{"items":[{"data":{"id":` + big + `}}]}}`, big},
+	{`{"type":"tool_result","context":{"params":{"id":` + big + `},"result":-` + big + `}}`, `{"params":{"id":` + big + `},"result":-` + big},
+	{`{"type":"agent_end","context":{"durationMs":1.2e3,"error":""}}`, `{"durationMs":1200,"error":"","success":false}`},
+	{`{"type":"tool_call","context":{"TOOLNAME":"a","toolName":"b"}}`, `{"TOOLNAME":"a","params":{},"toolName":"b"}`},
+	{`{"type":"legacy:config","context":{"config":{"token":"secret"}}}`, `"context":{}`},
+
+	{`{"type":"agent_end","context":{"durationMs":1.5}}`, "context.durationMs must be a whole number"},
+	{`{"type":"tool_call","context":{"params":"ls"}}`, "context.params must be an object"},
+	{`{"type":"agent:bootstrap","context":{"bootstrapFiles":[{"name":1}]}}`, "context.bootstrapFiles.name must be a string"},
+	{`{"type":"tool_call","contxt":{}}`, `unknown key "contxt"; an event's data goes in "context" (did you mean "context"?)`},
+	{`{"type":"comand","action":"new"}`, `(did you mean "command:new"?)`},
+	{`{"type":"order","sessionKey":7}`, "sessionKey must be a string"},
+	{`{"type":"order","context":[]}`, "context must be an object"},
+	{`{"type":"order","timestamp":1e18}`, "timestamp must be"},
+	{`{"type":"order","timestamp":"yesterday"}`, "timestamp must be"},
+	{`{"type":"order","status":true}`, "not both"},
+	{`{"type":"order","context":{"x":` + strings.Repeat("[", 300) + strings.Repeat("]", 300) + `}}`, "nested more than 200 deep"},
+	{`{"action":"new"}`, "needs a type"},
+	{`{"type":"order"} {}`, "not valid JSON at byte 18"},
+	{"{\"type\":\"order\",\"sessionKey\":\"caf\xe9\"}", "not valid UTF-8"},
+	{`null`, "not a JSON object"},
+	{`[]`, "not a JSON object"},
+}
+
+func TestEcho(t *testing.T) {
+	rt := start(t)
+	for _, c := range echoes {
+		got, err := echo(rt, c[0])
+		if err != nil {
+			got = err.Error()
+		}
+		if !strings.Contains(got, c[1]) {
+			t.Errorf("%s\n got %s\nwant %s", c[0], got, c[1])
+		}
+	}
+}
+
+func TestHooksSeeNumbersAsFloats(t *testing.T) {
+	var e event.ToolCall
+	if err := SetContext(&e, map[string]json.RawMessage{"params": []byte(`{"n":[2],"id":` + big + `}`)}); err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(map[string]any{"n": []any{2.0}, "id": json.Number(big)}, e.Params); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestIDOfABrokenLine(t *testing.T) {
+	for line, want := range map[string]string{
+		`{"type":"a","id":"x","context":{"text":"cut`: `"x"`, `{"id":12,oops`: "12", `{"id":12`: "", `{"context":{"id":1},`: "", `[{"id":1}]`: "",
+	} {
+		if r, err := Parse([]byte(line)); string(r.ID) != want || err == nil {
+			t.Errorf("%s has the id %s and the error %v, want %s", line, r.ID, err, want)
+		}
+	}
+}
+
+// A line is refused with an id that can be echoed, or its result can be played again and gives itself.
+func FuzzEcho(f *testing.F) {
+	for _, c := range echoes {
+		f.Add(c[0])
+	}
+	rt := start(f)
+	f.Fuzz(func(t *testing.T, line string) {
+		r, err := Parse([]byte(line))
+		if r.ID != nil && !json.Valid(r.ID) {
+			t.Fatalf("the id is %q", r.ID)
+		}
+		if err == nil {
+			_, err = r.Event(rt)
+		}
+		if err != nil {
+			return
+		}
+		once, err := echo(rt, line)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if twice, err := echo(rt, once); twice != once {
+			t.Fatalf("%s\ngave %s, %v", once, twice, err)
+		}
+	})
+}
+
+func collect(in io.Reader) (lines []Line, err error) {
+	for line, err := range Lines(in) {
+		if err != nil {
+			return lines, err
+		}
+		lines = append(lines, line)
+	}
+	return lines, nil
+}
+
+func TestLinesAsPeopleSaveThem(t *testing.T) {
+	const plain = "a é\n\n  \nb\n"
+	windows := strings.ReplaceAll(plain, "\n", "\r\n")
+	little, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
+	big, _ := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(plain)
+	want := []Line{{Number: 1, Text: []byte("a é")}, {Number: 4, Text: []byte("b")}}
+	for _, text := range []string{plain, windows, little, big, "\ufeff" + plain, strings.TrimSpace(plain)} {
+		got, err := collect(iotest.OneByteReader(strings.NewReader(text)))
+		if diff := cmp.Diff(want, got); diff != "" || err != nil {
+			t.Errorf("%q: %v\n%s", text, err, diff)
+		}
+	}
+}
+
+func TestLinesAtTheLimit(t *testing.T) {
+	full := strings.Repeat("x", MaxLine)
+	got, err := collect(strings.NewReader(full + "\r\n" + full + "x\n" + full + full + "\nlast"))
+	if err != nil || len(got) != 4 {
+		t.Fatal(len(got), err)
+	}
+	if got[0].TooLong || len(got[0].Text) != MaxLine || !got[1].TooLong || !got[2].TooLong || string(got[3].Text) != "last" {
+		t.Error(got[0].TooLong, len(got[0].Text), got[1].TooLong, got[2].TooLong, len(got[3].Text))
+	}
+}
+
+func TestLinesDropWhatAnErrorCutsShort(t *testing.T) {
+	got, err := collect(io.MultiReader(strings.NewReader("whole\npart"), iotest.ErrReader(io.ErrClosedPipe)))
+	if len(got) != 1 || !errors.Is(err, io.ErrClosedPipe) {
+		t.Errorf("got %v and %v", got, err)
+	}
+}
