@@ -70,7 +70,8 @@ type instance struct {
 
 	mu      sync.Mutex
 	program *program // the script's, or its fallback
-	worker  *node.Worker
+	module  *node.Module
+	alone   bool // it has done harm, so it shares no process
 	ailing  bool // status says that it does not load
 	closed  bool
 }
@@ -88,7 +89,7 @@ func (in *instance) handle(ctx context.Context, sub subscription, e runtime.Any)
 		err = applyResult(e, event, result)
 	}
 	if result.Error != "" {
-		err = errors.New(result.Error)
+		err = errors.New(in.withoutSecrets(result.Error))
 	}
 	return result, err
 }
@@ -97,11 +98,11 @@ func (in *instance) handle(ctx context.Context, sub subscription, e runtime.Any)
 func (in *instance) call(ctx context.Context, export string, event json.RawMessage) (result *node.Result, err error) {
 	const attempts = 8
 	for range attempts {
-		var w *node.Worker
-		if w, err = in.ready(ctx); err != nil {
+		var m *node.Module
+		if m, err = in.ready(ctx); err != nil {
 			break
 		}
-		result, err = w.Call(ctx, node.Request{Export: export, Event: event, Config: in.source.cfg.Load()})
+		result, err = m.Call(ctx, export, event, in.source.cfg.Load())
 		if !errors.Is(err, node.ErrNotBegun) {
 			break
 		}
@@ -109,44 +110,47 @@ func (in *instance) call(ctx context.Context, export string, event json.RawMessa
 	return result, err
 }
 
-// ready returns a worker that has loaded the script or, failing that, its last good version.
-// A call that runs out of time here leaves the worker loading, for the next.
-func (in *instance) ready(ctx context.Context) (*node.Worker, error) {
+// ready returns the loaded script or, failing that, its last good version.
+// A call that runs out of time here leaves it loading, for the next.
+func (in *instance) ready(ctx context.Context) (*node.Module, error) {
 	for {
-		w, p, err := in.current()
+		m, p, err := in.current()
 		if err != nil {
-			return nil, fmt.Errorf("cannot start Node.js: %w", err)
+			return nil, err
 		}
-		if err = w.Load(ctx); ctx.Err() != nil {
+		switch err = m.Wait(ctx); {
+		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		}
-		if !in.noteLoad(p, err) {
-			if err != nil {
-				return nil, fmt.Errorf("cannot be loaded: %w", err)
-			}
-			return w, nil
+		case err != nil && m.Shared(): // the fault may be another's, so it gets a try on its own
+		case in.noteLoad(p, err):
+		case err != nil:
+			return nil, fmt.Errorf("cannot be loaded: %w", err)
+		default:
+			return m, nil
 		}
 	}
 }
 
-func (in *instance) current() (*node.Worker, *program, error) {
+func (in *instance) current() (*node.Module, *program, error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if in.closed {
 		return nil, nil, runtime.ErrClosed
 	}
-	if in.worker == nil || in.worker.Retired() {
+	if in.module == nil || in.module.Retired() {
+		in.alone = in.alone || in.module != nil && in.module.Blamed()
 		path := strings.TrimPrefix(in.env.Getenv("NODE_PATH")+string(os.PathListSeparator)+in.modules, string(os.PathListSeparator))
-		w, err := in.source.start(node.Options{
+		m, err := in.source.pool.Load(node.Script{
 			Node: in.script.node, Name: in.script.Name, Bundle: in.program.Bundle, Exports: in.script.exports(),
-			Environ: append(in.env.Environ(), "NODE_PATH="+path), Logger: in.env.Logger,
+			Environ: append(in.env.Environ(), "NODE_PATH="+path), Logger: in.env.Logger, Redact: in.withoutSecrets,
+			Alone: in.alone || in.script.guard,
 		})
 		if err != nil {
-			return nil, nil, err
+			return nil, nil, fmt.Errorf("cannot start Node.js: %w", err)
 		}
-		in.worker = w
+		in.module = m
 	}
-	return in.worker, in.program, nil
+	return in.module, in.program, nil
 }
 
 // noteLoad tells status how the load of p went, and reports whether there is another program to try.
@@ -162,10 +166,10 @@ func (in *instance) noteLoad(p *program, err error) (again bool) {
 	case p != in.program:
 		return true // another call has fallen back
 	case p != fallback && fallback != nil && !p.proven.Load():
-		if in.worker != nil {
-			in.worker.Stop()
+		if in.module != nil {
+			in.module.Stop()
 		}
-		in.program, in.worker = fallback, nil
+		in.program, in.module = fallback, nil
 		in.env.Logger.Error("script cannot be loaded, so its last good version runs", "error", in.withoutEnv(err))
 		in.env.Warn("its last good version still runs, because the new one cannot be loaded: " + in.withoutEnv(err))
 		return true
@@ -176,26 +180,12 @@ func (in *instance) noteLoad(p *program, err error) (again bool) {
 	return false
 }
 
-// withoutEnv takes the environment's values out of an error from top-level code, which has seen nothing else of the host.
-func (in *instance) withoutEnv(err error) string {
-	const shortestSecret = 6
-	text := err.Error()
-	environ := in.env.Environ()
-	slices.SortFunc(environ, func(a, b string) int { return len(b) - len(a) })
-	for _, pair := range environ {
-		if _, value, _ := strings.Cut(pair, "="); len(value) >= shortestSecret {
-			text = strings.ReplaceAll(text, value, "[redacted]")
-		}
-	}
-	return text
-}
-
 // Close does not wait for the worker to end: Source.Close does.
 func (in *instance) Close(context.Context) error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if in.closed = true; in.worker != nil {
-		in.worker.Stop()
+	if in.closed = true; in.module != nil {
+		in.module.Stop()
 	}
 	return nil
 }

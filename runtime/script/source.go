@@ -3,7 +3,7 @@
 // A program on package host adds [Option]. Any other passes a [Source] in runtime.Options.Sources.
 // A binary that does not import this package links none of it, and loads no code at run time.
 //
-// Each script has a Node.js process of its own, which starts at its first call.
+// Scripts run in long-lived Node.js processes, which start at the first call.
 package script
 
 import (
@@ -26,13 +26,12 @@ type Source struct {
 	last  *survey // the one that the runtime was last given
 	cache map[string]*memory
 
-	workersMu sync.Mutex
-	workers   map[*node.Worker]struct{}
+	pool node.Pool
 }
 
 // NewSource returns a Source of the scripts in the state folder, in the workspace and where the config says.
 func NewSource() *Source {
-	return &Source{loaded: make(chan struct{}, 1), workers: map[*node.Worker]struct{}{}}
+	return &Source{loaded: make(chan struct{}, 1)}
 }
 
 // Hooks implements runtime.Source.
@@ -79,40 +78,9 @@ func (s *Source) setConfig(env runtime.Env) {
 	}
 }
 
-func (s *Source) start(o node.Options) (*node.Worker, error) {
-	w, err := node.Start(o)
-	if err != nil {
-		return nil, err
-	}
-	s.workersMu.Lock()
-	defer s.workersMu.Unlock()
-	s.workers[w] = struct{}{}
-	go func() {
-		<-w.Ended()
-		s.workersMu.Lock()
-		defer s.workersMu.Unlock()
-		delete(s.workers, w)
-	}()
-	return w, nil
-}
-
 // Close ends the scripts' processes, and waits for them. They have two seconds, or until ctx ends,
 // for work that their handlers did not wait for. The runtime calls it.
 func (s *Source) Close(ctx context.Context) error {
-	var workers []*node.Worker
-	s.workersMu.Lock()
-	for w := range s.workers {
-		workers = append(workers, w)
-		w.Stop()
-	}
-	s.workersMu.Unlock()
-	for _, w := range workers {
-		select {
-		case <-w.Ended():
-		case <-ctx.Done():
-			w.Kill()
-			<-w.Ended()
-		}
-	}
+	s.pool.Close(ctx)
 	return nil
 }

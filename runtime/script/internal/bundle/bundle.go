@@ -97,9 +97,13 @@ func Build(entry, modules string) *Result {
 func (b *builder) build(format api.Format) (*Bundle, Failure) {
 	b.format = format
 	dir := filepath.Dir(b.entry)
+	var banner map[string]string
+	if format == api.FormatESModule {
+		banner = map[string]string{"js": "const require = import.meta.require;"} // for what was CommonJS; the worker provides it
+	}
 	result := api.Build(api.BuildOptions{
 		EntryPoints: []string{b.entry}, AbsWorkingDir: dir, Outfile: filepath.Join(dir, "bundle.out.js"),
-		Bundle: true, Format: format, Platform: api.PlatformNode, Engines: oldestNode(), KeepNames: true,
+		Bundle: true, Format: format, Platform: api.PlatformNode, Engines: oldestNode(), KeepNames: true, Banner: banner,
 		Sourcemap: api.SourceMapExternal, SourcesContent: api.SourcesContentExclude, Metafile: true,
 		// Node's rules, not a bundler's.
 		MainFields: []string{"main"}, Conditions: []string{}, IgnoreAnnotations: true, NodePaths: []string{b.modules},

@@ -7,13 +7,14 @@ import (
 	"fmt"
 	"io/fs"
 	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/evanw/esbuild/pkg/api"
+
+	"github.com/hookgen/hookgen/internal/textfile"
 )
 
 // maxSource is the size of the largest file that is bundled.
@@ -193,15 +194,11 @@ func locate(path string, src []byte) []byte {
 }
 
 func read(path string) ([]byte, error) {
-	switch info, err := os.Stat(path); {
-	case err != nil:
-		return nil, err
-	case !info.Mode().IsRegular():
-		return nil, errors.New("it is not a regular file")
-	case info.Size() > maxSource:
-		return nil, fmt.Errorf("it is larger than %d MiB", maxSource>>20)
+	src, err := textfile.Read(path, maxSource)
+	if errors.Is(err, textfile.ErrTooLarge) {
+		err = fmt.Errorf("it is larger than %d MiB", maxSource>>20)
 	}
-	return os.ReadFile(path)
+	return []byte(src), err
 }
 
 // cause leaves the path out of an error, since it may come from the config.

@@ -5,19 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 )
 
 // ErrNotBegun is wrapped by the error of a call that the handler never saw, and that another worker can therefore take.
 var ErrNotBegun = errors.New("the handler was not called")
-
-// A Request is one call of a handler.
-type Request struct {
-	Export string
-	Event  json.RawMessage
-	// Config becomes context.cfg. It is sent only if the worker was last sent another pointer.
-	Config *json.RawMessage
-}
 
 // A Result is what a handler did.
 type Result struct {
@@ -41,8 +34,9 @@ type call struct {
 	result chan *Result
 }
 
-// Call calls a handler of a worker that has loaded. If ctx reaches its deadline first, the worker is retired.
-func (w *Worker) Call(ctx context.Context, r Request) (*Result, error) {
+// call sends a message, of which fields are all but the ids, and waits for its result.
+// If ctx reaches its deadline first, the worker is retired.
+func (w *worker) call(ctx context.Context, m *Module, cfg *json.RawMessage, fields ...[]byte) (*Result, error) {
 	c := &call{result: make(chan *Result, 1)}
 	w.mu.Lock()
 	if w.retired {
@@ -55,8 +49,8 @@ func (w *Worker) Call(ctx context.Context, r Request) (*Result, error) {
 	w.mu.Unlock()
 	defer w.forget(id)
 
-	export, _ := json.Marshal(r.Export) // a string cannot fail
-	out, outbox := outgoing{fmt.Appendf(nil, "{\"id\":%d,\"export\":%s,\"event\":%s}\n", id, export, r.Event), r.Config}, w.outbox
+	head := fmt.Appendf(nil, `{"id":%d,"script":%d,`, id, m.index)
+	out, outbox := outgoing{slices.Concat(slices.Concat([][]byte{head}, fields, [][]byte{[]byte("}\n")})...), cfg}, w.outbox
 	patience := patienceFor(ctx)
 	tick := time.NewTicker(patience / 4)
 	defer tick.Stop()
@@ -71,7 +65,7 @@ func (w *Worker) Call(ctx context.Context, r Request) (*Result, error) {
 			w.probe(patience, waited)
 		case <-ctx.Done():
 			if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-				w.retire(true)
+				m.blame()
 			}
 			return nil, ctx.Err()
 		case <-w.ended:
@@ -79,6 +73,7 @@ func (w *Worker) Call(ctx context.Context, r Request) (*Result, error) {
 			case len(c.result) > 0:
 				return <-c.result, nil
 			case c.began:
+				m.blame()
 				return nil, w.endErr
 			}
 			return nil, fmt.Errorf("%w: %w", ErrNotBegun, w.endErr)
@@ -96,7 +91,7 @@ func patienceFor(ctx context.Context) time.Duration {
 }
 
 // probe has the watchdog look for a spin. A call that is alone in the worker may use all of its time.
-func (w *Worker) probe(patience, waited time.Duration) {
+func (w *worker) probe(patience, waited time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	var spared uint64
@@ -116,24 +111,19 @@ func (w *Worker) probe(patience, waited time.Duration) {
 	}
 }
 
-func (w *Worker) forget(id uint64) {
+func (w *worker) forget(id uint64) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	delete(w.calls, id)
 	w.endIfIdle()
 }
 
-func (w *Worker) handle(in *incoming) {
+func (w *worker) handle(in *incoming) {
 	switch in.Kind {
-	case "ready":
-		w.settleLoad(nil)
-	case "unloadable":
-		w.settleLoad(errors.New(in.Error))
-		w.Kill()
 	case "stray":
-		w.logger.Error("script failed outside a call", "error", in.Error)
+		w.module(in.Script).stray(in.Error)
 	case "spent":
-		w.retire(true)
+		w.module(in.Script).blame()
 	case "began":
 		w.mu.Lock()
 		if c := w.calls[in.ID]; c != nil {
@@ -142,9 +132,9 @@ func (w *Worker) handle(in *incoming) {
 		w.mu.Unlock()
 	case "spun":
 		const why = "it computed without a pause while other calls waited, and was stopped"
-		w.retire(true)
-		if !w.deliver(in.ID, &Result{Error: why}) {
-			w.logger.Error("script failed outside a call", "error", why)
+		m := w.module(in.Script)
+		if m.blame(); !w.deliver(in.ID, &Result{Error: why}) {
+			m.stray(why)
 		}
 	case "result":
 		w.deliver(in.ID, &in.Result)
@@ -152,7 +142,7 @@ func (w *Worker) handle(in *incoming) {
 }
 
 // deliver reports whether the call was still waiting.
-func (w *Worker) deliver(id uint64, result *Result) bool {
+func (w *worker) deliver(id uint64, result *Result) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	c := w.calls[id]

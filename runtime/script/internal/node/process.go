@@ -1,62 +1,39 @@
-// Package node runs one bundled hook in a Node.js process, a worker, and makes calls to it.
-// It knows the messages of worker.js, and nothing of the runtime.
 package node
 
 import (
 	"bufio"
-	"bytes"
-	"context"
 	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"net"
 	"os/exec"
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/hookgen/hookgen/runtime/script/internal/bundle"
 )
 
 //go:embed worker.js
 var program string
 
 const (
-	// loadLimit bounds the start of Node and the hook's top-level code.
-	loadLimit = 20 * time.Second
 	// grace is how long a worker that is told to stop may go on with what its hook did not wait for.
 	grace = 2 * time.Second
 	// maxMessage is the size of the largest result.
 	maxMessage = 128 << 20
-	// maxLogLine is where a line of output is broken.
-	maxLogLine = 16 << 10
 )
 
-// Options say what a worker runs, and how.
-type Options struct {
-	Node    string // the program
-	Name    string // of the hook, for process listings
-	Bundle  *bundle.Bundle
-	Exports []string // which must all be functions
-	Environ []string
-	Logger  *slog.Logger
-}
-
-// A Worker is one process. Its methods are safe for concurrent use.
-type Worker struct {
-	cmd    *exec.Cmd
-	logger *slog.Logger
+// A worker is one process. Its methods are safe for concurrent use.
+type worker struct {
+	cmd *exec.Cmd
 
 	outbox, probes chan outgoing
-	loaded         chan struct{} // closed once loadErr is set, or known to be nil
-	loadErr        error
 	ended          chan struct{} // closed once the process has gone and all that it said is handled
 	endErr         error
 
 	mu      sync.Mutex
+	modules []*Module
 	calls   map[uint64]*call
 	lastID  uint64
 	retired bool  // it takes no more calls
@@ -72,36 +49,29 @@ type address struct {
 	Token string `json:"token,omitempty"`
 }
 
-// Start starts a worker, and does not wait for it to load.
-func Start(o Options) (*Worker, error) {
+// start starts a worker for its first module.
+func start(first *Module) error {
 	// vm's modules run the bundle; the checks of async hooks would abort the process when the watchdog ends a spin.
-	cmd := exec.Command(o.Node, "--experimental-vm-modules", "--no-force-async-hooks-checks", "-", o.Name)
+	cmd := exec.Command(first.Node, "--experimental-vm-modules", "--no-force-async-hooks-checks", "-", first.Name)
 	l, err := newLink(cmd)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	args, _ := json.Marshal([]any{struct { // strings and numbers cannot fail
-		*bundle.Bundle
-		Exports []string `json:"exports"`
-	}{o.Bundle, o.Exports}, l.addresses})
-	stdout, stderr := &lineLog{logger: o.Logger, level: slog.LevelInfo}, &lineLog{logger: o.Logger, level: slog.LevelWarn}
-	cmd.Stdin = strings.NewReader(fmt.Sprintf("((require) => {\"use strict\";%s\nworker(...%s)})(require)", program, args))
-	cmd.Env, cmd.Stdout, cmd.Stderr = o.Environ, stdout, stderr
+	w := &worker{
+		cmd: cmd, modules: []*Module{first}, calls: map[uint64]*call{},
+		outbox: make(chan outgoing, 64), probes: make(chan outgoing, 1), ended: make(chan struct{}),
+	}
+	first.worker = w
+	addresses, _ := json.Marshal(l.addresses) // strings and numbers cannot fail
+	stdout, stderr := newLineLogs(w)
+	cmd.Stdin = strings.NewReader(fmt.Sprintf("((require) => {\"use strict\";%s\nworker(%s)})(require)", program, addresses))
+	cmd.Env, cmd.Stdout, cmd.Stderr = first.Environ, stdout, stderr
 	cmd.WaitDelay = 100 * time.Millisecond // for the hook's own children, which may hold its output open
 	if err := cmd.Start(); err != nil {
 		l.close()
-		return nil, err
+		return err
 	}
 
-	w := &Worker{
-		cmd: cmd, logger: o.Logger, calls: map[uint64]*call{},
-		outbox: make(chan outgoing, 64), probes: make(chan outgoing, 1), loaded: make(chan struct{}), ended: make(chan struct{}),
-	}
-	slow := time.AfterFunc(loadLimit, func() {
-		if err := fmt.Errorf("its top-level code did not finish in %v", loadLimit); w.settleLoad(err) {
-			w.kill(err)
-		}
-	})
 	var talk sync.WaitGroup
 	talk.Go(func() { w.converse(l) })
 	go func() {
@@ -113,20 +83,18 @@ func Start(o Options) (*Worker, error) {
 		if w.endErr == nil {
 			w.endErr = fmt.Errorf("its Node.js process ended: %v", cmd.ProcessState)
 		}
-		slow.Stop()
 		l.abort()
 		talk.Wait()
 		l.close()
 		stdout.flush()
 		stderr.flush()
-		w.settleLoad(w.endErr)
 		close(w.ended)
 	}()
-	return w, nil
+	return nil
 }
 
 // converse returns when the worker has closed its sockets.
-func (w *Worker) converse(l *link) {
+func (w *worker) converse(l *link) {
 	if err := l.accept(); err != nil {
 		w.kill(nil)
 		return
@@ -146,7 +114,7 @@ type outgoing struct {
 }
 
 // write has a goroutine to itself, since a worker that spins does not read.
-func (w *Worker) write(conn net.Conn, from <-chan outgoing) {
+func (w *worker) write(conn net.Conn, from <-chan outgoing) {
 	var sent *json.RawMessage
 	for {
 		select {
@@ -163,12 +131,13 @@ func (w *Worker) write(conn net.Conn, from <-chan outgoing) {
 
 // An incoming is a line from the worker.
 type incoming struct {
-	Kind string
-	ID   uint64
+	Kind   string
+	ID     uint64
+	Script int
 	Result
 }
 
-func (w *Worker) read(conn io.Reader) {
+func (w *worker) read(conn io.Reader) {
 	lines := bufio.NewScanner(conn)
 	lines.Buffer(nil, maxMessage)
 	for lines.Scan() {
@@ -184,49 +153,32 @@ func (w *Worker) read(conn io.Reader) {
 	}
 }
 
-// settleLoad reports whether it was the first to say how the load went.
-func (w *Worker) settleLoad(err error) bool {
+// adopt adds a module to a worker that is in service and has room, and reports whether it did.
+func (w *worker) adopt(m *Module) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	select {
-	case <-w.loaded:
+	if w.retired || len(w.modules) >= mostSharers {
 		return false
-	default:
-		w.loadErr, w.retired = err, w.retired || err != nil
-		close(w.loaded)
-		return true
 	}
+	m.worker, m.index, w.modules = w, len(w.modules), append(w.modules, m)
+	return true
 }
 
-// Load waits until the hook's top-level code has run, and returns why that failed.
-func (w *Worker) Load(ctx context.Context) error {
-	select {
-	case <-w.loaded:
-		return w.loadErr
-	default:
-	}
-	select {
-	case <-w.loaded:
-		return w.loadErr
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+// module takes an index that the worker has sent, which a script's own output may have spoiled.
+func (w *worker) module(index int) *Module {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.modules[min(max(index, 0), len(w.modules)-1)]
 }
 
-// Ended is closed when the process has gone.
-func (w *Worker) Ended() <-chan struct{} { return w.ended }
-
-// Retired reports whether the worker takes no more calls.
-func (w *Worker) Retired() bool {
+func (w *worker) isRetired() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.retired
 }
 
-// Stop has the worker end, a short while after its last call.
-func (w *Worker) Stop() { w.retire(false) }
-
-func (w *Worker) retire(faulty bool) {
+// retire has the worker end after its last call: at once if it is faulty, and otherwise within grace.
+func (w *worker) retire(faulty bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if faulty || !w.retired {
@@ -236,7 +188,7 @@ func (w *Worker) retire(faulty bool) {
 }
 
 // endIfIdle needs the lock.
-func (w *Worker) endIfIdle() {
+func (w *worker) endIfIdle() {
 	switch {
 	case !w.retired || w.reaped || len(w.calls) > 0:
 	case w.faulty:
@@ -250,16 +202,15 @@ func (w *Worker) endIfIdle() {
 			select {
 			case <-w.ended:
 			case <-time.After(grace):
-				w.Kill()
+				w.kill(errStopped)
 			}
 		}()
 	}
 }
 
-// Kill ends the worker now.
-func (w *Worker) Kill() { w.kill(errors.New("its Node.js process was stopped")) }
+var errStopped = errors.New("its Node.js process was stopped")
 
-func (w *Worker) kill(why error) {
+func (w *worker) kill(why error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if !w.reaped {
@@ -276,27 +227,4 @@ func closeAll(conns [2]net.Conn) {
 			_ = conn.Close() // nothing is left to read or write
 		}
 	}
-}
-
-// A lineLog logs each line that is written to it.
-type lineLog struct {
-	logger  *slog.Logger
-	level   slog.Level
-	partial []byte
-}
-
-func (l *lineLog) Write(data []byte) (int, error) {
-	for line := range bytes.Lines(data) {
-		if l.partial = append(l.partial, line...); bytes.HasSuffix(line, []byte("\n")) || len(l.partial) >= maxLogLine {
-			l.flush()
-		}
-	}
-	return len(data), nil
-}
-
-func (l *lineLog) flush() {
-	if text := bytes.TrimRight(l.partial, "\r\n"); len(text) > 0 {
-		l.logger.Log(context.Background(), l.level, string(text))
-	}
-	l.partial = l.partial[:0]
 }

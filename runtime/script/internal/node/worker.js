@@ -1,6 +1,6 @@
-// The program of a worker: it loads one hook, and answers the host's calls. The host sends it on standard input.
-// Messages are lines of JSON on a socket of their own, so the hook can do as it likes with the standard streams.
-function worker(hook, [mainAddress, watchdogAddress]) {
+// The program of a worker: it loads hooks, and answers the host's calls. The host sends it on standard input.
+// Messages are lines of JSON on a socket of their own, so a hook can do as it likes with the standard streams.
+function worker([mainAddress, watchdogAddress]) {
   const { AsyncLocalStorage } = require("node:async_hooks");
   const Module = require("node:module");
   const net = require("node:net");
@@ -14,52 +14,54 @@ function worker(hook, [mainAddress, watchdogAddress]) {
   const { exit, emitWarning } = process;
 
   // Node gives these to a program from standard input. A hook is not the main module.
-  for (const name of ["module", "exports", "__filename", "__dirname"]) delete globalThis[name];
-  globalThis.require = Module.createRequire(hook.entry);
+  for (const name of ["module", "exports", "require", "__filename", "__dirname"]) delete globalThis[name];
 
   const host = connect(net, mainAddress);
   const send = (message) => host.write(stringify(message) + "\n");
 
-  const current = new AsyncLocalStorage(); // the call that the running code belongs to
+  const current = new AsyncLocalStorage(); // the call or load that the running code belongs to
   const pending = new Set();
   const pulse = new Int32Array(new SharedArrayBuffer(4));
   const beat = () => Atomics.add(pulse, 0, 1);
-  let handlers, cfg, stopping;
+  const handlers = []; // by script, then by export
+  let cfg = {};
+  let shared, stopping;
 
   const thread = new Worker(`${connect}\n${die}\n(${watchdog})()`, { eval: true, workerData: { address: watchdogAddress, pulse } });
   thread.on("message", beat).unref();
 
   // The watchdog runs this in the middle of a spin, to learn whose it is. Null means that it must not be ended now.
   globalThis[Symbol.for("hookgen.spinner")] = (spared) => {
-    const id = current.getStore()?.id ?? 0;
-    if (!handlers || (id !== 0 && id === spared) || new Error().stack.includes("async_hooks")) return null;
+    const { id = 0, script = 0 } = current.getStore() ?? {};
+    if ((id !== 0 && id === spared) || new Error().stack.includes("async_hooks")) return null;
     current.disable(); // Node 20 aborts if code is ended while it tracks async calls
-    return id;
+    return stringify({ kind: "spun", id, script });
   };
 
   // Stack traces name the hook's own files and lines.
-  const bundleName = hook.entry + "#bundle";
-  let sourceMap;
+  const bundles = new Map();
   function place(site) {
-    if (site.getFileName() !== bundleName) return null;
-    sourceMap ??= new Module.SourceMap(parse(hook.sourceMap));
-    const at = sourceMap.findEntry(site.getLineNumber() - 1, site.getColumnNumber() - 1);
+    const hook = bundles.get(site.getFileName());
+    if (!hook) return null;
+    hook.map ??= new Module.SourceMap(parse(hook.sourceMap));
+    const at = hook.map.findEntry(site.getLineNumber() - 1, site.getColumnNumber() - 1);
     if (!at.originalSource) return null;
-    return `${fileURLToPath(new URL(at.originalSource, pathToFileURL(hook.entry)))}:${at.originalLine + 1}:${at.originalColumn + 1}`;
+    const full = `${fileURLToPath(new URL(at.originalSource, pathToFileURL(hook.entry)))}:${at.originalLine + 1}:${at.originalColumn + 1}`;
+    return { full, short: path.relative(path.dirname(hook.entry), full) };
   }
   const thrownAt = new WeakMap();
   Error.prepareStackTrace = (error, sites) => {
     let text = Error.prototype.toString.call(error);
     for (const site of sites) {
       const own = place(site);
-      if (own && !thrownAt.has(error)) thrownAt.set(error, path.relative(path.dirname(hook.entry), own));
-      text += "\n    at " + (own ? `${site.getFunctionName() ?? "<anonymous>"} (${own})` : site);
+      if (own && !thrownAt.has(error)) thrownAt.set(error, own.short);
+      text += "\n    at " + (own ? `${site.getFunctionName() ?? "<anonymous>"} (${own.full})` : site);
     }
     return text;
   };
 
   function describe(thrown) {
-    if (!util.types.isNativeError(thrown)) return typeof thrown === "string" ? thrown : util.inspect(thrown, { breakLength: Infinity });
+    if (!util.types.isNativeError(thrown)) return thrown && typeof thrown === "string" ? thrown : util.inspect(thrown, { breakLength: Infinity });
     void thrown.stack; // it is worked out at first use
     const [message] = Error.prototype.toString.call(thrown).replace(/^Error: /, "").split("\nRequire stack:");
     return thrownAt.has(thrown) ? `${message} (${thrownAt.get(thrown)})` : message;
@@ -69,15 +71,15 @@ function worker(hook, [mainAddress, watchdogAddress]) {
   const exiting = new Error("process.exit was called");
   process.exit = (status) => {
     const own = current.getStore();
-    if (host.writableLength === 0 && [...pending].every((call) => call === own)) exit.call(process, status);
-    send({ kind: "spent" });
+    send({ kind: "spent", script: own?.script });
     const error = `it called process.exit(${status ?? ""})`;
-    if (!finish(own, { error })) send({ kind: "stray", error });
+    if (!finish(own, { error })) stray(error);
+    if (host.writableLength === 0 && pending.size === 0) exit.call(process, status);
     throw exiting;
   };
 
   function stray(thrown) {
-    if (thrown !== exiting) send({ kind: "stray", error: describe(thrown) });
+    if (thrown !== exiting) send({ kind: "stray", script: current.getStore()?.script, error: describe(thrown) });
   }
   process.on("unhandledRejection", stray);
   process.on("uncaughtException", (thrown) => finish(current.getStore(), { error: describe(thrown) }) || stray(thrown));
@@ -86,9 +88,34 @@ function worker(hook, [mainAddress, watchdogAddress]) {
   const { setInterval } = globalThis;
   globalThis.setInterval = (...args) => setInterval(...args).unref();
 
-  async function load() {
+  // Once the worker is shared, a line in each stream says whose output follows.
+  function markOutput(stream) {
+    const { write } = stream;
+    let writer = 0;
+    stream.write = (...args) => {
+      const script = current.getStore()?.script ?? writer;
+      if (script !== writer) write.call(stream, `\n\0script ${(writer = script)}\n`);
+      return write.apply(stream, args);
+    };
+  }
+
+  async function load(call) {
+    if (call.script > 0 && !shared) {
+      shared = true;
+      [process.stdout, process.stderr].forEach(markOutput);
+    }
+    try {
+      handlers[call.script] = await findHandlers(call.load, `${call.load.entry}#${call.script}`);
+      finish(call, {});
+    } catch (thrown) {
+      finish(call, { error: describe(thrown) });
+    }
+  }
+
+  async function findHandlers(hook, bundleName) {
     if (parseInt(process.versions.node) < 20) throw `it needs Node.js 20 or later, and the node on PATH is ${process.version}`;
-    const exported = hook.commonJS ? compile(hook.code, bundleName) : await evaluate();
+    bundles.set(bundleName, hook);
+    const exported = hook.commonJS ? compile(hook, hook.code, bundleName) : await evaluate(hook, bundleName);
     const found = new Map();
     for (const name of hook.exports) {
       // CommonJS has its default in either of two places, and its named exports in the first.
@@ -99,7 +126,7 @@ function worker(hook, [mainAddress, watchdogAddress]) {
     return found;
   }
 
-  function compile(code, name) {
+  function compile(hook, code, name) {
     const module = new Module(name);
     module.filename = hook.entry;
     module.paths = Module._nodeModulePaths(path.dirname(hook.entry));
@@ -108,13 +135,18 @@ function worker(hook, [mainAddress, watchdogAddress]) {
   }
 
   // The bundle is in no file, so it is linked here, and imports as if it stood where the handler does.
-  async function evaluate() {
-    const importBeside = compile("module.exports = (specifier, options) => import(specifier, options)", hook.entry);
+  async function evaluate(hook, bundleName) {
+    const importBeside = compile(hook, "module.exports = (specifier, options) => import(specifier, options)", hook.entry);
     process.emitWarning = () => {}; // that vm's modules are experimental
     const module = new vm.SourceTextModule(hook.code, {
       identifier: bundleName,
       initializeImportMeta: (meta) =>
-        Object.assign(meta, { url: pathToFileURL(hook.entry).href, filename: hook.entry, dirname: path.dirname(hook.entry) }),
+        Object.assign(meta, {
+          url: pathToFileURL(hook.entry).href,
+          filename: hook.entry,
+          dirname: path.dirname(hook.entry),
+          require: Module.createRequire(hook.entry), // which the bundle's first line takes
+        }),
       importModuleDynamically: (specifier, _, attributes) => importBeside(specifier, { with: { ...attributes } }),
     });
     process.emitWarning = emitWarning;
@@ -142,6 +174,7 @@ function worker(hook, [mainAddress, watchdogAddress]) {
     const { cfg, ...rest } = this;
     return rest;
   }
+  const skipConfig = (_, value) => (value === cfg ? undefined : value);
 
   async function run(call) {
     const { event } = call;
@@ -149,14 +182,11 @@ function worker(hook, [mainAddress, watchdogAddress]) {
     event.timestamp = new Date(event.timestamp);
     hidden(event.context, "toJSON", withoutConfig).cfg = cfg;
 
-    // The host sends a call again if the worker dies without having said that it began.
-    send({ kind: "began", id: call.id });
-    if (host.writableLength > 0) await new Promise((flushed) => host.write("", flushed));
     const result = {};
     try {
-      Object.assign(result, verdict(await handlers.get(call.export)(event)));
+      Object.assign(result, verdict(await handlers[call.script].get(call.export)(event)));
     } catch (thrown) {
-      result.error = describe(thrown) || "it threw an empty error";
+      result.error = describe(thrown);
     }
     try {
       finish(call, { ...result, ...changes(event, before) });
@@ -165,7 +195,7 @@ function worker(hook, [mainAddress, watchdogAddress]) {
     }
   }
 
-  const text = (value) => (typeof value === "string" ? value : (stringify(value) ?? ""));
+  const text = (value) => (typeof value === "string" ? value : (stringify(value, skipConfig) ?? ""));
 
   function verdict(returned) {
     if (typeof returned === "boolean") return { bare: true };
@@ -179,13 +209,20 @@ function worker(hook, [mainAddress, watchdogAddress]) {
     const context = event.context ?? {};
     const changed = Object.create(null);
     for (const key of Object.keys(context)) {
-      const after = key === "cfg" ? undefined : stringify(context[key]);
+      const after = key === "cfg" || context[key] === cfg ? undefined : stringify(context[key]);
       if (after === undefined) continue;
-      if (after !== before.get(key)) changed[key] = after;
+      if (after !== before.get(key)) changed[key] = stringify(context[key], skipConfig);
       before.delete(key);
     }
     const messages = [event.messages ?? []].flat().map(text);
     return { changed, removed: [...before.keys()], messages, sessionKey: text(event.sessionKey) };
+  }
+
+  // The host sends a call again if the worker dies without having said that it began.
+  async function begin(call) {
+    send({ kind: "began", id: call.id });
+    if (host.writableLength > 0) await new Promise((flushed) => host.write("", flushed));
+    (call.load ? load : run)(call);
   }
 
   function receive(message) {
@@ -197,7 +234,7 @@ function worker(hook, [mainAddress, watchdogAddress]) {
       cfg = hidden(message.cfg, util.inspect.custom, () => "[config]");
     } else {
       pending.add(message);
-      current.run(message, run, message);
+      current.run(message, begin, message);
     }
   }
 
@@ -210,14 +247,6 @@ function worker(hook, [mainAddress, watchdogAddress]) {
     for (const line of lines) setImmediate(() => receive(parse(line)));
   });
   host.on("error", () => {}).on("close", () => stopping || die());
-
-  load().then(
-    (found) => {
-      handlers = found;
-      send({ kind: "ready" });
-    },
-    (thrown) => send({ kind: "unloadable", error: describe(thrown) }),
-  );
 }
 
 function connect(net, { fd, port, token }) {
@@ -262,11 +291,11 @@ function watchdog() {
       asking = false;
     };
     session.post("Runtime.evaluate", { expression: `globalThis[Symbol.for("hookgen.spinner")](${spared})` }, (_, answer) => {
-      const id = answer?.result.value;
-      if (typeof id !== "number") return done();
+      const culprit = answer?.result.value;
+      if (typeof culprit !== "string") return done();
       session.post("Runtime.terminateExecution", () => {
         lastPulse = undefined;
-        host.write(JSON.stringify({ kind: "spun", id }) + "\n");
+        host.write(culprit + "\n");
         done();
       });
     });
