@@ -158,6 +158,7 @@ func (in *instance) noteLoad(p *program, err error) (again bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	switch fallback := in.script.fallback; {
+	case in.closed: // which ends a load
 	case err == nil:
 		if p.proven.Store(true); in.ailing {
 			in.ailing = false

@@ -33,7 +33,7 @@ type root struct {
 	key    string // where the config names it, if it does
 }
 
-// A handler is an element of hooks.internal.handlers that names a script.
+// A handler is an element of hooks.internal.handlers. Its module is a script or, if file is empty, the name of a hook.
 type handler struct {
 	Module, Event, Export string
 	file                  string
@@ -79,8 +79,8 @@ func readPlaces(env runtime.Env) (*places, error) {
 	for _, h := range section.Handlers {
 		if bundle.IsScript(h.Module) {
 			h.file = absolute(h.Module, env.Workspace)
-			p.handlers = append(p.handlers, h)
 		}
+		p.handlers = append(p.handlers, h)
 	}
 	return p, nil
 }

@@ -96,7 +96,7 @@ func readFolder(f hookdir.Folder, origin runtime.Origin) *script {
 }
 
 // salvage returns what a broken HOOK.md seems to say of who the hook is and whether it is a guard, for a typo must not open a gate.
-// A guard whose events are lost closes the standard gates. The hook does not run either way.
+// The hook does not run either way.
 func salvage(path string, m *manifest.Manifest) *manifest.Manifest {
 	const most = 1 << 20
 	src, _ := textfile.Read(path, most) // the reader has reported it
@@ -112,9 +112,6 @@ func salvage(path string, m *manifest.Manifest) *manifest.Manifest {
 	}
 	if guard := value("guard"); guard != "" && guard != "false" {
 		m.Guard = true
-	}
-	if m.Guard && len(m.Events) == 0 {
-		m.Events = []string{"agent:tool_call", "message:sending"}
 	}
 	return m
 }
@@ -132,8 +129,13 @@ func fromHandler(h handler) *script {
 }
 
 func (sc *script) checkEvents() {
-	if len(sc.subs) == 0 {
-		sc.fail("subscribes to no event", `list its events in its HOOK.md, such as events: ["command:new"]`)
+	if len(sc.subs) > 0 {
+		return
+	}
+	sc.fail("subscribes to no event", `list its events in its HOOK.md, such as events: ["command:new"]`)
+	if sc.guard { // it was meant to guard something, so the standard gates close
+		sc.subscribe("agent:tool_call", "")
+		sc.subscribe("message:sending", "")
 	}
 }
 

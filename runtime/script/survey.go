@@ -19,7 +19,8 @@ type survey struct {
 	at       *places
 	scripts  []*script
 	warnings []string
-	files    []string // those that the bundles depend on
+
+	files, folders []string // those that the bundles depend on
 }
 
 // A memory is what one survey leaves the next of a script.
@@ -52,7 +53,8 @@ func (s *Source) survey(at *places) (*survey, error) {
 	s.cache = make(map[string]*memory, len(memories))
 	for i, m := range memories {
 		if s.cache[v.scripts[i].id] = m; m.built != nil {
-			v.files = append(v.files, m.built.Paths()...)
+			files, folders := m.built.Inputs()
+			v.files, v.folders = append(v.files, files...), append(v.folders, folders...)
 		}
 	}
 	v.settleNames()
@@ -105,6 +107,10 @@ func (v *survey) isHandler(file string) bool {
 func (v *survey) addHandlers() {
 	claimed := map[*script]bool{}
 	for _, h := range v.at.handlers {
+		if h.file == "" {
+			v.addByName(h)
+			continue
+		}
 		file := resolved(h.file)
 		at := slices.IndexFunc(v.scripts, func(sc *script) bool { return claimed[sc] && sc.Package == h.Module })
 		if at < 0 {
@@ -116,6 +122,15 @@ func (v *survey) addHandlers() {
 		sc := v.scripts[at]
 		sc.Package, claimed[sc] = h.Module, true
 		sc.subscribe(h.Event, h.Export)
+	}
+}
+
+// addByName subscribes a folder's hook to one more event. The runtime would too, but could not tell the script how that was spelled.
+func (v *survey) addByName(h handler) {
+	for _, sc := range v.scripts {
+		if (sc.Name == h.Module || sc.Key() == h.Module) && len(sc.subs) > 0 {
+			sc.subscribe(h.Event, cmp.Or(h.Export, sc.subs[0].export))
+		}
 	}
 }
 
@@ -171,7 +186,7 @@ func (v *survey) prepare(sc *script, old *memory, node string) *memory {
 		sc.fail("needs Node.js, and there is no node on PATH", "install Node.js 20 or later")
 	}
 	if sc.program != nil {
-		sc.Revision = fmt.Sprint(sc.program.ID, node, sc.exports())
+		sc.Revision = fmt.Sprint(sc.program.ID, node, sc.exports(), sc.guard)
 	}
 	if slices.ContainsFunc(sc.subs, func(sub subscription) bool { return sub.event == "legacy:config" }) {
 		sc.warn("is not called for legacy:config when the config loads, since the config says where scripts are")

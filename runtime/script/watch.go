@@ -65,7 +65,7 @@ func (s *Source) Watch(ctx context.Context, reload func() error, warn func(error
 }
 
 func (v *survey) watchSet() watch.Set {
-	set := watch.Set{Files: v.files, Keep: matters}
+	set := watch.Set{Files: v.files, Dirs: v.folders, Keep: matters}
 	for _, r := range v.at.roots {
 		set.Trees = append(set.Trees, r.dir)
 	}

@@ -7,10 +7,8 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/evanw/esbuild/pkg/api"
@@ -41,9 +39,16 @@ type Result struct {
 	stamps  map[string]string // by path, of all that the result depends on
 }
 
-// Paths returns the files whose change, or coming into being, would change the result.
-func (r *Result) Paths() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.stamps)), isFolderKey)
+// Inputs returns the files whose change or coming into being would change the result, and the folders in which a new file might.
+func (r *Result) Inputs() (files, folders []string) {
+	for path := range r.stamps {
+		if isFolderKey(path) {
+			folders = append(folders, filepath.Clean(path))
+		} else {
+			files = append(files, path)
+		}
+	}
+	return files, folders
 }
 
 // Fresh reports whether building again would give the same bundle.
@@ -117,7 +122,7 @@ func (b *builder) build(format api.Format) (*Bundle, Failure) {
 		if strings.HasSuffix(file.Path, ".map") {
 			out.SourceMap = string(file.Contents)
 		} else {
-			out.Code = string(file.Contents)
+			out.Code = strings.Replace(string(file.Contents), exactLookup, nodeLookup, 1)
 		}
 	}
 	var meta struct {
@@ -137,6 +142,12 @@ func (b *builder) build(format api.Format) (*Bundle, Failure) {
 	}
 	return out, Failure{}
 }
+
+// esbuild looks a computed import up by the file's exact name, where require would try extensions.
+const (
+	exactLookup = "var fn = map[path];"
+	nodeLookup  = `var fn = ["", ".js", ".json", "/index.js"].map((end) => map[path + end]).find(Boolean);`
+)
 
 func oldestNode() []api.Engine { return []api.Engine{{Name: api.EngineNode, Version: "20"}} }
 

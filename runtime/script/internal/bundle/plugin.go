@@ -63,6 +63,8 @@ func (b *builder) setup(build api.PluginBuild) {
 // resolve answers with a bare path, so that a file's own syntax, and not the type in a package.json, says what kind of module it is.
 func (b *builder) resolve(args api.OnResolveArgs, found api.ResolveResult) api.OnResolveResult {
 	switch {
+	case len(found.Errors) > 0 && found.Errors[0].Location != nil: // in a package.json or tsconfig.json on the way
+		return api.OnResolveResult{Errors: found.Errors[:1]}
 	case len(found.Errors) > 0:
 		return b.unresolved(args)
 	case found.External || found.Namespace != "file":
@@ -180,10 +182,14 @@ func locate(path string, src []byte) []byte {
 		return nil
 	}
 	file, dir := quote(path), quote(filepath.Dir(path))
+	var banner string
+	if bytes.Contains(src, []byte("import.meta.resolve")) {
+		banner = "const __resolveHere = import.meta.resolverAt(" + quote(fileURL(path)) + ");" // the worker provides it
+	}
 	result := api.Transform(string(src), api.TransformOptions{
-		Loader: loaderFor(path), Sourcefile: filepath.Base(path), Sourcemap: api.SourceMapInline, SourcesContent: api.SourcesContentExclude,
+		Banner: banner, Loader: loaderFor(path), Sourcefile: filepath.Base(path), Sourcemap: api.SourceMapInline, SourcesContent: api.SourcesContentExclude,
 		Define: map[string]string{
-			"__filename": file, "__dirname": dir,
+			"__filename": file, "__dirname": dir, "import.meta.resolve": "__resolveHere",
 			"import.meta.filename": file, "import.meta.dirname": dir, "import.meta.url": quote(fileURL(path)),
 		},
 	})

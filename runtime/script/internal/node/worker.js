@@ -25,16 +25,19 @@ function worker([mainAddress, watchdogAddress]) {
   const beat = () => Atomics.add(pulse, 0, 1);
   const handlers = []; // by script, then by export
   let cfg = {};
-  let shared, stopping;
+  let shared, untracked, stopping;
 
   const thread = new Worker(`${connect}\n${die}\n(${watchdog})()`, { eval: true, workerData: { address: watchdogAddress, pulse } });
   thread.on("message", beat).unref();
 
-  // The watchdog runs this in the middle of a spin, to learn whose it is. Null means that it must not be ended now.
+  // The watchdog runs this in the middle of a spin, to learn whose it is. Null means to leave it, and false to ask again.
   globalThis[Symbol.for("hookgen.spinner")] = (spared) => {
     const { id = 0, script = 0 } = current.getStore() ?? {};
-    if ((id !== 0 && id === spared) || new Error().stack.includes("async_hooks")) return null;
-    current.disable(); // Node 20 aborts if code is ended while it tracks async calls
+    if (id !== 0 && id === spared) return null;
+    // Node 20 aborts if code is ended while it tracks async calls, and cannot stop tracking from inside one of its hooks.
+    if (/at (?!.*callbackTrampoline|AsyncLocalStorage.run).*async_hooks/.test(new Error().stack)) return false;
+    current.disable();
+    untracked = true;
     return stringify({ kind: "spun", id, script });
   };
 
@@ -61,6 +64,14 @@ function worker([mainAddress, watchdogAddress]) {
   };
 
   function describe(thrown) {
+    try {
+      return explain(thrown);
+    } catch {
+      return "it threw something that cannot be described";
+    }
+  }
+
+  function explain(thrown) {
     if (!util.types.isNativeError(thrown)) return thrown && typeof thrown === "string" ? thrown : util.inspect(thrown, { breakLength: Infinity });
     void thrown.stack; // it is worked out at first use
     const [message] = Error.prototype.toString.call(thrown).replace(/^Error: /, "").split("\nRequire stack:");
@@ -146,6 +157,7 @@ function worker([mainAddress, watchdogAddress]) {
           filename: hook.entry,
           dirname: path.dirname(hook.entry),
           require: Module.createRequire(hook.entry), // which the bundle's first line takes
+          resolverAt: (url) => (name) => new URL(/^[./]|:/.test(name) ? name : pathToFileURL(Module.createRequire(url).resolve(name)), url).href,
         }),
       importModuleDynamically: (specifier, _, attributes) => importBeside(specifier, { with: { ...attributes } }),
     });
@@ -234,7 +246,8 @@ function worker([mainAddress, watchdogAddress]) {
       cfg = hidden(message.cfg, util.inspect.custom, () => "[config]");
     } else {
       pending.add(message);
-      current.run(message, begin, message);
+      if (untracked) begin(message);
+      else current.run(message, begin, message);
     }
   }
 
@@ -292,7 +305,11 @@ function watchdog() {
     };
     session.post("Runtime.evaluate", { expression: `globalThis[Symbol.for("hookgen.spinner")](${spared})` }, (_, answer) => {
       const culprit = answer?.result.value;
-      if (typeof culprit !== "string") return done();
+      if (typeof culprit !== "string") {
+        done();
+        if (culprit === false && Atomics.load(workerData.pulse, 0) === lastPulse) interrupt(spared);
+        return;
+      }
       session.post("Runtime.terminateExecution", () => {
         lastPulse = undefined;
         host.write(culprit + "\n");

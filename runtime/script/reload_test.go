@@ -1,0 +1,172 @@
+package script_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	goruntime "runtime"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/hookgen/hookgen/runtime/event"
+)
+
+func saying(word string) string { return fmt.Sprintf(`export default () => ({message: %q})`, word) }
+
+// watch reloads as serve does, and counts the reloads.
+func (r *rig) watch() *atomic.Int32 {
+	ctx, cancel := context.WithCancel(r.t.Context())
+	var reloads atomic.Int32
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		err := r.source.Watch(ctx, func() error { reloads.Add(1); return r.reload() }, func(err error) { r.t.Error(err) })
+		equal(r.t, err, nil)
+	})
+	r.t.Cleanup(func() { cancel(); watching.Wait() })
+	return &reloads
+}
+
+func (r *rig) awaitReplies(want string) {
+	r.t.Helper()
+	eventually(r.t, "the replies "+want, func() bool { return r.replies("") == want })
+}
+
+func TestWatchFollowsEveryKindOfEdit(t *testing.T) {
+	r := start(t, files{})
+	r.watch()
+	for _, step := range []struct {
+		edit files
+		want string
+	}{
+		{files{}.hook("a", saying("added"), onNew), "added"},
+		{files{"a/handler.ts": saying("edited")}, "edited"},
+		{files{"a/handler.ts": `import word from "../../lib/word"; export default () => ({message: word})`, "../lib/word.js": `export default "outside"`}, "outside"},
+		{files{"../lib/word.js": `export default "imported"`}, "imported"},
+		{files{"../lib/word.ts": `export default "shadowed"`}, "shadowed"},
+		{files{}.hook("managed/pack/hooks/b", saying("packed"), onNew), "shadowed|packed"},
+		{files{"a/HOOK.md": manifest(onNew, "priority: -1")}, "packed|shadowed"},
+		{files{"a/handler.ts": `import word from "dep"; export default () => ({message: word})`}, "packed|shadowed"},
+		{files{"../deps/node_modules/dep/package.json": "{}", "../deps/node_modules/dep/index.js": `module.exports = "installed"`}, "packed|installed"},
+		{files{"a/HOOK.md": manifest(`events: ["command:reset"]`)}, "packed"},
+	} {
+		step.edit.write(t, r.dir)
+		r.awaitReplies(step.want)
+	}
+
+	// As an editor saves.
+	files{"managed/pack/hooks/b/.new": saying("renamed")}.write(t, r.dir)
+	b := filepath.Join(r.dir, "managed", "pack", "hooks", "b")
+	must(t, os.Rename(filepath.Join(b, ".new"), filepath.Join(b, "handler.ts")))
+	r.awaitReplies("renamed")
+
+	// Moved out whole: a folder that is deleted file by file is briefly a broken edit.
+	must(t, os.Rename(b, filepath.Join(r.dir, "..", "gone")))
+	r.awaitReplies("")
+}
+
+func TestOnlyAnEditRestartsAScript(t *testing.T) {
+	const counter = `let n = 0; export default () => { require("fs").writeFileSync(__dirname + "/state.json", String(++n)); return {message: n} }`
+	r := start(t, files{}.hook("a", counter, onNew).hook("b", saying("old"), onNew))
+	reloads := r.watch()
+	equal(t, r.replies(""), "1|old")
+	files{"a/handler.ts": counter, "b/handler.ts": saying("new")}.write(t, r.dir)
+	eventually(t, "the reload", func() bool { return reloads.Load() > 0 })
+	calls := 1
+	eventually(t, "the new version", func() bool {
+		calls++
+		count, word, _ := strings.Cut(r.replies(""), "|")
+		equal(t, count, fmt.Sprint(calls))
+		return word == "new"
+	})
+}
+
+func TestBrokenEditKeepsTheOldVersion(t *testing.T) {
+	for want, edit := range map[string]files{
+		"handler.ts:1:17":         {"h/handler.ts": `export default (`},
+		`has no export "default"`: {"h/handler.ts": ``},
+		"which does not exist":    {"h/handler.ts": `import "./gone"; ` + saying("new")},
+		"at the top":              {"h/handler.ts": `throw "at the top"; ` + saying("new")},
+		"is not a function":       {"h/handler.ts": `export default 1`},
+		"HOOK.md:":                {"h/HOOK.md": manifest("events: [")},
+		"no event":                {"h/HOOK.md": manifest("name: h")},
+	} {
+		t.Run(want, func(t *testing.T) {
+			r := start(t, files{}.hook("h", saying("old"), onNew))
+			equal(t, r.replies(""), "old")
+			r.edit(edit)
+			equal(t, r.replies(""), "old")
+			r.edit(files{"h/handler.ts": `throw "again"; ` + saying("new")})
+			r.edit(edit)
+			equal(t, r.replies(""), "old")
+			contains(t, r.status("h").Notes, "its last good version still runs")
+			contains(t, r.status("h").Notes, want)
+
+			r.edit(files{}.hook("h", saying("mended"), onNew))
+			equal(t, r.replies(""), "mended")
+			equal(t, len(r.status("h").Notes), 0)
+		})
+	}
+}
+
+func TestCallInProgressFinishesOnTheOldVersion(t *testing.T) {
+	r := start(t, files{}.hook("h", obedient, onNew))
+	var call sync.WaitGroup
+	call.Go(func() {
+		got, err := r.send(waiting)
+		equal(t, fmt.Sprint(got, err), "[released] <nil>")
+	})
+	r.awaitLog("msg=waiting")
+	r.edit(files{"h/handler.ts": saying("new")})
+	equal(t, r.replies(""), "new")
+	r.release()
+	call.Wait()
+}
+
+// It is serial, since it weighs the whole process. Node's memory is that of one version, because each has a new process.
+func TestReloadsDoNotGrowMemory(t *testing.T) {
+	version := func(n int) files {
+		return files{}.hook("h", fmt.Sprintf(`const ballast = %q; export default () => ({message: [%d, process.pid, ballast.length].join()})`, strings.Repeat("x", 8<<10), n), onNew)
+	}
+	r := startSerial(t, version(0))
+	var pids []int
+	run := func(from, to int) {
+		for n := from; n < to; n++ {
+			if r.edit(version(n)); n%100 == 0 {
+				var got, pid int
+				_, err := fmt.Sscanf(r.replies(""), "%d,%d", &got, &pid)
+				must(t, err)
+				equal(t, got, n)
+				pids = append(pids, pid)
+			}
+		}
+		awaitEnd(t, pids...)
+	}
+	weigh := func() (heap uint64, goroutines int) {
+		goruntime.GC()
+		var stats goruntime.MemStats
+		goruntime.ReadMemStats(&stats)
+		return stats.HeapAlloc, goruntime.NumGoroutine()
+	}
+	run(0, 100)
+	time.Sleep(500 * time.Millisecond) // esbuild holds on to each build for a moment
+	heap, goroutines := weigh()
+	run(100, 1100)
+	eventually(t, fmt.Sprintf("a return to %d bytes and %d goroutines", heap, goroutines), func() bool {
+		heapNow, goroutinesNow := weigh()
+		return heapNow < heap+128<<10 && goroutinesNow <= goroutines
+	})
+}
+
+func TestGuardCanBecomeAnObserver(t *testing.T) {
+	r := start(t, files{}.hook("h", saying("seen"), "events: [tool_call]", "guard: true"))
+	for _, want := range [][]string{nil, {"seen"}} {
+		e := &event.ToolCall{}
+		must(t, r.AgentToolCall.Emit(t.Context(), e).Failures.Err())
+		equal(t, e.Messages, want)
+		r.edit(files{"h/HOOK.md": manifest("events: [tool_call]")})
+	}
+}
