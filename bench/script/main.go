@@ -1,0 +1,167 @@
+// Command script times JavaScript hooks through hookd: a warm call beside starting Node, many hooks, a reload and a large event.
+// It also times what the support for them costs a hookd that has none.
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/hookgen/hookgen/bench/internal/kit"
+)
+
+const small = `{"type":"command","action":"new","sessionKey":"main","context":{"senderId":"u1"}}` + "\n"
+
+type bench struct {
+	*kit.Bench
+	hookd string
+}
+
+func main() {
+	kit.Main(func(k *kit.Bench) {
+		b := bench{k, k.Build(k.Checkout, "./cmd/hookd")}
+		b.unused()
+		b.calls()
+		for _, n := range []int{1, 100, 1000} {
+			b.many(n)
+		}
+	})
+}
+
+func handler(word string) string {
+	return fmt.Sprintf(`import type { HookHandler } from "../../src/hooks/hooks.js";
+import path from "node:path";
+
+const handler: HookHandler = async (event) => { event.messages.push(path.basename("/%s")) };
+export default handler;
+`, word)
+}
+
+// state returns a state folder with n hooks.
+func (b bench) state(n int) string {
+	dir := kit.Must(os.MkdirTemp(b.Dir, "state"))
+	for i := range n {
+		folder := filepath.Join(dir, "hooks", fmt.Sprint("h", i))
+		kit.Write(filepath.Join(folder, "HOOK.md"), "---\nevents: [\"command:new\"]\n---\n")
+		kit.Write(filepath.Join(folder, "handler.ts"), handler("ran"))
+	}
+	return dir
+}
+
+func timed(name string, args ...string) func() time.Duration {
+	return func() time.Duration { return kit.Time(func() { kit.Output(kit.Command("", name, args...)) }) }
+}
+
+func ratio(a, b time.Duration) float64 { return float64(a) / float64(b) }
+
+func (b bench) unused() {
+	dir := b.Module()
+	kit.Write(filepath.Join(dir, "empty", "main.go"), "package main\n\nfunc main() {}\n")
+	state := "--state-dir=" + b.state(0)
+	took := kit.Medians(301, timed(b.Build(dir, "./empty")), timed(b.hookd, "list", state), timed(b.hookd, "trigger", "command:new", state))
+	for i, command := range []string{"list", "trigger"} {
+		r := ratio(took[i+1], took[0])
+		kit.Row("`hookd "+command+"` with no script", kit.Short(took[i+1]), "an empty Go program: "+kit.Short(took[0]), fmt.Sprintf("%.1f× the time", r), "under 3×", r < 3)
+	}
+}
+
+func (b bench) calls() {
+	s := b.serve(b.state(1))
+	defer s.stop()
+	large := strings.Replace(small, `"senderId"`, `"text":"`+strings.Repeat(`A line of text.\n`, 1<<16)+`","senderId"`, 1)
+	once := filepath.Join(b.Dir, "once.cjs")
+	kit.Write(once, `const event = JSON.parse(require("fs").readFileSync(0, "utf8")); event.messages = ["ran"]; console.log(JSON.stringify(event));`)
+	for _, c := range []struct {
+		work, line, target string
+		calls              int
+	}{{"A warm script call, through `serve`", small, "100×", 200}, {"The same with a 1 MB event", large, "", 3}} {
+		took := kit.Medians(15, func() time.Duration {
+			return kit.Time(func() {
+				for range c.calls {
+					s.expect(c.line, 1)
+				}
+			}) / time.Duration(c.calls)
+		}, func() time.Duration {
+			cmd := kit.Command("", "node", once)
+			cmd.Stdin = strings.NewReader(c.line)
+			return kit.Time(func() { kit.Output(cmd) })
+		})
+		r := ratio(took[1], took[0])
+		kit.Row(c.work, kit.Short(took[0]), "starting Node for it: "+kit.Short(took[1]), fmt.Sprintf("%.1f× as fast", r), c.target, r >= 100)
+	}
+}
+
+func (b bench) many(n int) {
+	state := b.state(n)
+	var s *server
+	took := kit.Medians(3, timed("node", "-e", "0"), func() time.Duration {
+		if s != nil {
+			s.stop()
+		}
+		return kit.Time(func() { s = b.serve(state) })
+	}, func() time.Duration { return kit.Time(func() { s.expect(small, n) }) })
+	defer func() { s.stop() }()
+	node := "starting Node once: " + kit.Short(took[0])
+	for i, work := range []string{"`serve` is ready, with %d in TypeScript", "Its first event, which loads all %d"} {
+		kit.Row(fmt.Sprintf(work, n), kit.Short(took[i+1]), node, fmt.Sprintf("%.1f× the time", ratio(took[i+1], took[0])), "", true)
+	}
+
+	// The edited hook has an event to itself, so that asking for it does not run the others.
+	edited := filepath.Join(state, "hooks", "edited")
+	kit.Write(filepath.Join(edited, "HOOK.md"), "---\nevents: [\"command:reset\"]\n---\n")
+	version := 0
+	reload := kit.Medians(7, func() time.Duration {
+		time.Sleep(time.Second) // for the watcher to settle
+		version++
+		word := fmt.Sprint("version", version)
+		return kit.Time(func() {
+			kit.Write(filepath.Join(edited, "handler.ts"), handler(word))
+			for !bytes.Contains(s.ask(strings.Replace(small, "new", "reset", 1)), []byte(word)) {
+				time.Sleep(5 * time.Millisecond)
+			}
+		})
+	})[0]
+	kit.Row(fmt.Sprintf("From saving a handler to its first reply, beside %d", n), kit.Short(reload), node, fmt.Sprintf("%.1f× the time", ratio(reload, took[0])), "1s", reload < time.Second)
+}
+
+type server struct {
+	cmd *exec.Cmd
+	in  io.WriteCloser
+	out *bufio.Reader
+}
+
+// serve returns once gateway:start is out.
+func (b bench) serve(state string) *server {
+	cmd := kit.Command("", b.hookd, "serve", "--state-dir", state)
+	s := &server{cmd, kit.Must(cmd.StdinPipe()), bufio.NewReaderSize(kit.Must(cmd.StdoutPipe()), 4<<20)}
+	kit.Check(cmd.Start())
+	kit.Must(s.out.ReadSlice('\n'))
+	return s
+}
+
+func (s *server) ask(line string) []byte {
+	kit.Must(io.WriteString(s.in, line))
+	for {
+		if answer := kit.Must(s.out.ReadSlice('\n')); !bytes.HasSuffix(answer, []byte(`"emitted":true}`+"\n")) {
+			return answer
+		}
+	}
+}
+
+func (s *server) expect(line string, replies int) {
+	if answer := s.ask(line); bytes.Count(answer, []byte(`"ran"`)) != replies {
+		panic(fmt.Sprintf("want %d replies: %.300s", replies, answer))
+	}
+}
+
+func (s *server) stop() {
+	kit.Check(s.in.Close())
+	kit.Must(io.Copy(io.Discard, s.out))
+	kit.Check(s.cmd.Wait())
+}
