@@ -67,7 +67,7 @@ func TestWhatAHandlerCanGetWrong(t *testing.T) {
 		`({success: false, message: "no luck"})`:            "no luck",
 		`({success: false})`:                                "it returned success: false",
 		`({block: true})`:                                   "it returned block, which stops nothing unless its HOOK.md says guard: true",
-		`e.context.agentId = "a"; e.context.transcript = 5`: "its changes are dropped: context.transcript cannot be of type number",
+		`e.context.agentId = "a"; e.context.transcript = 5`: "its changes are dropped: context.transcript must be a list",
 		`e.context.agentId = "a"; e.context.loop = {e}`:     "it left the event in a state that JSON cannot hold",
 		`e.context.big = 1n`:                                "it left the event in a state that JSON cannot hold",
 		`throw "text"`:                                      ": text",

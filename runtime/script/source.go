@@ -23,7 +23,7 @@ type Source struct {
 	loaded chan struct{}                   // tells Watch that what there is to watch may have changed
 
 	mu    sync.Mutex
-	last  *survey // the one that the runtime was last given
+	given *survey // the one that the runtime was last given
 	cache map[string]*memory
 
 	pool node.Pool
@@ -46,7 +46,7 @@ func (s *Source) Hooks(_ context.Context, env runtime.Env) ([]runtime.Hook, erro
 	if err != nil {
 		return nil, err
 	}
-	s.last = found
+	s.given = found
 	select {
 	case s.loaded <- struct{}{}:
 	default:

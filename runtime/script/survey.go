@@ -19,8 +19,6 @@ type survey struct {
 	at       *places
 	scripts  []*script
 	warnings []string
-
-	files, folders []string // those that the bundles depend on
 }
 
 // A memory is what one survey leaves the next of a script.
@@ -52,10 +50,7 @@ func (s *Source) survey(at *places) (*survey, error) {
 	memories := parallel.Map(v.scripts, func(sc *script) *memory { return v.prepare(sc, s.cache[sc.id], node) })
 	s.cache = make(map[string]*memory, len(memories))
 	for i, m := range memories {
-		if s.cache[v.scripts[i].id] = m; m.built != nil {
-			files, folders := m.built.Inputs()
-			v.files, v.folders = append(v.files, files...), append(v.folders, folders...)
-		}
+		s.cache[v.scripts[i].id] = m
 	}
 	v.settleNames()
 	return v, nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/hookgen/hookgen/internal/watch"
@@ -21,55 +22,67 @@ func (s *Source) Watch(ctx context.Context, reload func() error, warn func(error
 	}
 	defer w.Close() //nolint:errcheck // nothing was written
 
-	var tried, warned string
+	var warned string
 	complain := func(err error) {
 		if err != nil && err.Error() != warned {
 			warned = err.Error()
 			warn(err)
 		}
 	}
+	var watched watch.Set
 	for ctx.Err() == nil {
-		s.mu.Lock()
-		last := s.last
-		s.mu.Unlock()
-		if last == nil {
+		set, ok := s.watchSet()
+		if !ok {
 			return errors.New("no runtime has loaded this source")
 		}
-		// The files are watched before they are read again, so no change falls between the two.
-		complain(w.Set(last.watchSet()))
-		s.mu.Lock()
-		now, err := s.survey(s.last.at)
-		have := s.last.fingerprint()
-		s.mu.Unlock()
-		complain(err)
-
-		// A file that a script writes beside itself changes no fingerprint, so it causes no reload.
-		if err == nil {
-			if want := now.fingerprint(); want == have {
-				tried = ""
-				complain(w.Set(now.watchSet()))
-			} else if want != tried {
-				tried = want
-				_ = reload() // it reports its own error; the next change tries again
+		if !slices.Equal(set.Files, watched.Files) || !slices.Equal(set.Dirs, watched.Dirs) || !slices.Equal(set.Trees, watched.Trees) {
+			watched = set
+			complain(w.Set(set)) // and what is new in it may have changed since it was read
+		} else {
+			select {
+			case <-ctx.Done():
 				continue
+			case <-s.loaded:
+				continue
+			case change := <-w.C:
+				complain(change.Err)
 			}
 		}
-		select {
-		case <-ctx.Done():
-		case <-s.loaded:
-		case change := <-w.C:
-			complain(change.Err)
+		changed, err := s.changed()
+		if complain(err); changed {
+			_ = reload() // it reports its own error; the next change tries again
 		}
 	}
 	return nil
 }
 
-func (v *survey) watchSet() watch.Set {
-	set := watch.Set{Files: v.files, Dirs: v.folders, Keep: matters}
-	for _, r := range v.at.roots {
+// changed reads the scripts again. A file that a script writes beside itself changes no fingerprint, so it causes no reload.
+func (s *Source) changed() (bool, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now, err := s.survey(s.given.at)
+	return err == nil && now.fingerprint() != s.given.fingerprint(), err
+}
+
+func (s *Source) watchSet() (set watch.Set, loaded bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.given == nil {
+		return set, false
+	}
+	set.Keep = matters
+	for _, r := range s.given.at.roots {
 		set.Trees = append(set.Trees, r.dir)
 	}
-	return set
+	for _, m := range s.cache {
+		if m.built != nil {
+			files, folders := m.built.Inputs()
+			set.Files, set.Dirs = append(set.Files, files...), append(set.Dirs, folders...)
+		}
+	}
+	slices.Sort(set.Files)
+	slices.Sort(set.Dirs)
+	return set, true
 }
 
 // matters leaves out logs and other data, which a busy script may write at every call.

@@ -47,7 +47,7 @@ type ownQuestion struct{}
 
 func (b *builder) setup(build api.PluginBuild) {
 	build.OnResolve(api.OnResolveOptions{Filter: "."}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
-		if args.PluginData != nil {
+		if args.PluginData != nil || strings.HasPrefix(args.Path, "node:") {
 			return api.OnResolveResult{}, nil
 		}
 		if args.Kind == api.ResolveEntryPoint {

@@ -82,9 +82,10 @@ function worker([mainAddress, watchdogAddress]) {
   const exiting = new Error("process.exit was called");
   process.exit = (status) => {
     const own = current.getStore();
-    send({ kind: "spent", script: own?.script });
     const error = `it called process.exit(${status ?? ""})`;
-    if (!finish(own, { error })) stray(error);
+    if (!pending.has(own)) stray(error); // first, since a spent worker with no call is killed at once
+    send({ kind: "spent", script: own?.script });
+    finish(own, { error });
     if (host.writableLength === 0 && pending.size === 0) exit.call(process, status);
     throw exiting;
   };
