@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hookgen/hookgen/internal/project"
+	"github.com/hookgen/hookgen/internal/term"
 )
 
 // errFindings ends a command that has already printed what is wrong.
@@ -28,7 +29,7 @@ func run() int {
 	case errors.Is(err, errFindings):
 		return 1
 	default:
-		fmt.Fprintln(os.Stderr, "hookgen:", err)
+		fmt.Fprintln(os.Stderr, "hookgen:", term.Lines(err.Error())) // it may quote what was fetched
 		return 2
 	}
 }
@@ -57,5 +58,11 @@ It exits 0, 1 for findings or stale output, and 2 when it could not run.`
 		buildCommand(),
 		devCommand(),
 	)
+	formats := cobra.FixedCompletions([]string{"text", "json", "github"}, cobra.ShellCompDirectiveNoFileComp)
+	for _, cmd := range append([]*cobra.Command{root}, root.Commands()...) {
+		if cmd.Flags().Lookup("format") != nil {
+			_ = cmd.RegisterFlagCompletionFunc("format", formats) // the flag exists
+		}
+	}
 	return root
 }

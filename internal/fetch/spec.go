@@ -151,9 +151,14 @@ func Redact(location string) string {
 	return scheme + "://" + rest[at+1:]
 }
 
+// IsPath reports whether the location is a path on this machine.
+func (s Spec) IsPath() bool {
+	return s.Kind == Folder || s.Kind == Archive || s.Kind == Git && !strings.Contains(s.Location, ":")
+}
+
 // Absolute makes a local path independent of the working folder.
 func (s Spec) Absolute() (_ Spec, err error) {
-	if s.Kind == Folder || s.Kind == Archive || s.Kind == Git && !strings.Contains(s.Location, ":") {
+	if s.IsPath() {
 		s.Location, err = filepath.Abs(s.Location)
 	}
 	return s, err

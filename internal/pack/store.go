@@ -19,7 +19,7 @@ import (
 // A Store is a managed folder. Each of its methods is all or nothing, also when ctx is cancelled.
 type Store struct {
 	Dir string
-	// Base, if set, is the folder that local origins are recorded relative to, so that a committed lock file works in every clone.
+	// Base, if set, is the folder that a relative path is recorded from, so that a committed lock file works in every clone.
 	Base string
 	// Force discards local edits instead of refusing to.
 	Force bool
@@ -84,17 +84,18 @@ func (s Store) Entries() (map[string]Entry, error) {
 // Add copies the hooks of spec into a folder of the store. If they came from the same place before, it moves them to spec's ref.
 func (s Store) Add(ctx context.Context, spec Spec) ([]Change, error) {
 	return s.transact(ctx, false, func(l *lock, work string) ([]Change, error) {
-		spec, err := spec.Absolute()
+		from, err := spec.Absolute()
 		if err != nil {
 			return nil, err
 		}
+		origin := s.origin(spec, from)
 		for name, e := range l.Copies {
-			if e.Kind == spec.Kind && e.Origin == s.origin(spec) {
-				c, err := s.stage(ctx, spec, work, name, &e)
+			if known, err := s.locate(e); err == nil && known.Kind == from.Kind && known.Location == fetch.Redact(from.Location) {
+				c, err := s.stage(ctx, from, origin, work, name, &e)
 				return []Change{c}, err
 			}
 		}
-		c, err := s.stage(ctx, spec, work, "", nil)
+		c, err := s.stage(ctx, from, origin, work, "", nil)
 		if err != nil {
 			return nil, err
 		}
@@ -119,14 +120,11 @@ func (s Store) Update(ctx context.Context, names []string, dryRun bool) ([]Chang
 		}
 		for _, name := range names {
 			e := l.Copies[name]
-			spec := e.Spec()
-			if (e.Kind == fetch.Folder || e.Kind == fetch.Archive) && !filepath.IsAbs(e.Origin) {
-				spec.Location = filepath.Join(s.Base, e.Origin)
-			}
-			if spec, err = spec.Absolute(); err != nil {
+			from, err := s.locate(e)
+			if err != nil {
 				return nil, err
 			}
-			c, err := s.stage(ctx, spec, work, name, &e)
+			c, err := s.stage(ctx, from, e.Origin, work, name, &e)
 			if err != nil {
 				return nil, err
 			}
@@ -177,28 +175,35 @@ func (l *lock) find(names []string, wholePacks bool) (folders []string, err erro
 	return slices.Compact(folders), nil
 }
 
-func (s Store) origin(spec Spec) string {
-	if spec.Kind != fetch.Folder && spec.Kind != fetch.Archive {
-		return fetch.Redact(spec.Location)
-	}
-	if base, err := filepath.Abs(s.Base); err == nil && s.Base != "" {
-		if rel, err := filepath.Rel(base, spec.Location); err == nil {
+// origin returns what the lock file records of a spec, given as it was typed and in its absolute form.
+func (s Store) origin(typed, from Spec) string {
+	if base, err := filepath.Abs(s.Base); err == nil && s.Base != "" && typed.IsPath() && !filepath.IsAbs(typed.Location) {
+		if rel, err := filepath.Rel(base, from.Location); err == nil {
 			return filepath.ToSlash(rel)
 		}
 	}
-	return spec.Location
+	return fetch.Redact(from.Location)
+}
+
+// locate is the reverse of origin.
+func (s Store) locate(e Entry) (Spec, error) {
+	spec := e.Spec()
+	if spec.IsPath() && !filepath.IsAbs(spec.Location) {
+		spec.Location = filepath.Join(s.Base, spec.Location)
+	}
+	return spec.Absolute()
 }
 
 // stage fetches what will be the copy called name, which was old.
-func (s Store) stage(ctx context.Context, spec Spec, work, name string, old *Entry) (Change, error) {
+func (s Store) stage(ctx context.Context, spec Spec, origin, work, name string, old *Entry) (Change, error) {
 	p, err := download(ctx, spec, work, name)
 	if err == nil && s.Prepare != nil {
 		err = s.Prepare(ctx, p)
 	}
 	if err != nil {
-		return Change{}, fmt.Errorf("%v: %w", Spec{Kind: spec.Kind, Location: s.origin(spec), Ref: spec.Ref}, err)
+		return Change{}, fmt.Errorf("%v: %w", Spec{Kind: spec.Kind, Location: origin, Ref: spec.Ref}, err)
 	}
-	e := &Entry{Kind: spec.Kind, Origin: s.origin(spec), Ref: spec.Ref, Version: p.Version}
+	e := &Entry{Kind: spec.Kind, Origin: origin, Ref: spec.Ref, Version: p.Version}
 	for _, hook := range p.Hooks {
 		e.Hooks = append(e.Hooks, hookName(hook.Dir))
 	}

@@ -50,6 +50,9 @@ func Build(ctx context.Context, r Recipe, log io.Writer) (p *Project, hooks []ge
 	if err != nil {
 		return nil, nil, err
 	}
+	if info, err := os.Stat(output); err == nil && info.IsDir() {
+		return nil, nil, fmt.Errorf("%s is a folder: name the binary, as in -o %s", r.Output, filepath.Join(r.Output, "hookd"))
+	}
 	dir, kept, err := r.folder()
 	if err != nil {
 		return nil, nil, err

@@ -79,7 +79,7 @@ func Init(ctx context.Context, dir, modulePath string, core Core, log io.Writer)
 		c.progress("resolving modules")
 		res, err := c.settle(ctx)
 		if err != nil {
-			return err
+			return cmp.Or(c.checkWorkspace(ctx), err)
 		}
 		made = c.made()
 		return c.useTopics(ctx, res)
@@ -113,6 +113,17 @@ func (c *change) addGenerator() error {
 		}
 	}
 	return nil
+}
+
+// checkWorkspace names a go.work that hides the module from the go command.
+func (c *change) checkWorkspace(ctx context.Context) error {
+	work, _ := c.goCommand(ctx, "env", "GOWORK") // the caller has an error to fall back on
+	listed, err := c.goCommand(ctx, "list", "-m")
+	own, _ := c.importPath(c.modDir)
+	if work == "" || work == "off" || err != nil || slices.Contains(strings.Fields(listed), own) {
+		return nil
+	}
+	return fmt.Errorf("%s does not list this module: run init with GOWORK=off, then `go work use .`", work)
 }
 
 // made lists the files that the change has made, with a folder in place of its .gitkeep.

@@ -126,12 +126,14 @@ func (c *change) pin(ctx context.Context, spec fetch.Spec, dir string) (packages
 	if err != nil {
 		return nil, err
 	}
-	if dir != "" {
+	if provider := providerOf(mod, prefix); spec.Ref != "" && dir == "" && replaced(mod, provider) {
+		return nil, fmt.Errorf("go.mod replaces %s, so a version would have no effect: leave @%s out, or drop the replace line", provider, spec.Ref)
+	} else if dir != "" {
 		found, err := c.replaceWith(dir, "")
 		if _, ok := within(prefix, found); err != nil || !ok {
 			return nil, cmp.Or(err, fmt.Errorf("%s holds the module %s, which %s is not in", dir, found, prefix))
 		}
-	} else if provider := providerOf(mod, prefix); spec.Ref != "" || provider != corePath && !replaced(mod, provider) {
+	} else if spec.Ref != "" || provider != corePath && !replaced(mod, provider) {
 		c.progress("getting %v", spec)
 		// As a pattern it also names a pack, whose own folder is no package.
 		if _, err := c.goCommand(ctx, "get", "--", prefix+"/...@"+cmp.Or(spec.Ref, "upgrade")); err != nil {
