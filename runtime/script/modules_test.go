@@ -53,6 +53,8 @@ func TestWaysToWriteAHandler(t *testing.T) {
 			const require = createRequire(import.meta.url); const word = require("./data.json")` + sayImport},
 		"import.meta.resolve": {"word.md": "ok", "handler.mjs": `import fs from "fs"; const word = fs.readFileSync(new URL(import.meta.resolve("./word.md")), "utf8")` + sayImport},
 		"JSON":                {"data.json": `{"word": "ok"}`, "handler.ts": `import data from "./data.json" with {type: "json"}; const { word } = data` + sayImport},
+		"a folder's index":    {"word.json": `"ok"`, "lib/index.ts": `export { default as word } from "../word"`, "handler.ts": `import { word } from "./lib"` + sayImport},
+		"a rare built-in":     {"handler.js": `import { escape } from "querystring"; import "os"; const word = escape("ok")` + sayImport},
 		"dynamic import":      {"word.ts": `export default "ok"`, "handler.ts": `export default async () => ({message: (await import("node:path")).basename((await import("./word.js")).default)})`},
 		"computed import": {"word.mjs": `export default "ok"`,
 			"handler.js": `module.exports = async () => ({message: (await import(require("url").pathToFileURL(require("path").join(__dirname, "word.mjs")))).default})`},
@@ -109,6 +111,6 @@ func TestErrorNamesTheLineInTypeScript(t *testing.T) {
 }
 
 func TestBrokenPackageJSONIsNamed(t *testing.T) {
-	r := start(t, files{"h/package.json": `{"name": `, "h/word.js": ""}.hook("h", `import "./word.js"; export default () => {}`, onNew))
+	r := start(t, files{"h/package.json": `{"name": `, "h/word/index.js": ""}.hook("h", `import "./word"; export default () => {}`, onNew))
 	contains(t, r.status("h").Problems, "package.json:1:10: ")
 }

@@ -100,22 +100,26 @@ func (v *survey) isHandler(file string) bool {
 
 // addHandlers subscribes the scripts that the config names. One that is a folder's handler stays that hook.
 func (v *survey) addHandlers() {
-	claimed := map[*script]bool{}
+	if len(v.at.handlers) == 0 {
+		return
+	}
+	byModule, unclaimed := map[string]*script{}, map[string]*script{}
+	for _, sc := range v.scripts {
+		unclaimed[resolved(sc.entry())] = sc
+	}
 	for _, h := range v.at.handlers {
 		if h.file == "" {
 			v.addByName(h)
 			continue
 		}
 		file := resolved(h.file)
-		at := slices.IndexFunc(v.scripts, func(sc *script) bool { return claimed[sc] && sc.Package == h.Module })
-		if at < 0 {
-			at = slices.IndexFunc(v.scripts, func(sc *script) bool { return !claimed[sc] && resolved(sc.entry()) == file })
+		sc := cmp.Or(byModule[h.Module], unclaimed[file])
+		if sc == nil {
+			sc = v.named(fromHandler(h))
+			v.scripts = append(v.scripts, sc)
 		}
-		if at < 0 {
-			at, v.scripts = len(v.scripts), append(v.scripts, v.named(fromHandler(h)))
-		}
-		sc := v.scripts[at]
-		sc.Package, claimed[sc] = h.Module, true
+		delete(unclaimed, file)
+		sc.Package, byModule[h.Module] = h.Module, sc
 		sc.subscribe(h.Event, h.Export)
 	}
 }

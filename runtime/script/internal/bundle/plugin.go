@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net/url"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -47,17 +48,51 @@ type ownQuestion struct{}
 
 func (b *builder) setup(build api.PluginBuild) {
 	build.OnResolve(api.OnResolveOptions{Filter: "."}, func(args api.OnResolveArgs) (api.OnResolveResult, error) {
-		if args.PluginData != nil || strings.HasPrefix(args.Path, "node:") {
+		if args.PluginData != nil {
 			return api.OnResolveResult{}, nil
 		}
 		if args.Kind == api.ResolveEntryPoint {
 			return api.OnResolveResult{Path: b.entry}, nil
+		}
+		if isBuiltin(args.Path) {
+			return api.OnResolveResult{Path: args.Path, External: true}, nil
+		}
+		if path := ownFile(args); path != "" {
+			return api.OnResolveResult{Path: path}, nil
 		}
 		return b.resolve(args, build.Resolve(args.Path, api.ResolveOptions{
 			Importer: args.Importer, ResolveDir: args.ResolveDir, Kind: args.Kind, PluginData: ownQuestion{},
 		})), nil
 	})
 	build.OnLoad(api.OnLoadOptions{Filter: ".", Namespace: "file"}, b.load)
+}
+
+// candidates are the files that an import of a path most often means, best first.
+func candidates(args api.OnResolveArgs) []string {
+	path := args.Path
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(args.ResolveDir, path)
+	}
+	if stem, ok := strings.CutSuffix(path, ".js"); ok {
+		return []string{path, stem + ".ts"}
+	}
+	return []string{path, path + ".ts", path + ".js"}
+}
+
+// ownFile spares most imports esbuild's resolver, which lists every folder above the file, and so all other hooks for each hook.
+func ownFile(args api.OnResolveArgs) string {
+	if !isPath(args.Path) || strings.HasSuffix(args.Path, "/") || strings.HasSuffix(args.Path, ".") {
+		return ""
+	}
+	for _, path := range candidates(args) {
+		if info, err := os.Stat(path); err == nil && !info.IsDir() {
+			if path, err = filepath.EvalSymlinks(path); err == nil && isSource(path) {
+				return path
+			}
+			break
+		}
+	}
+	return ""
 }
 
 // resolve answers with a bare path, so that a file's own syntax, and not the type in a package.json, says what kind of module it is.
@@ -86,11 +121,7 @@ func (b *builder) resolve(args api.OnResolveArgs, found api.ResolveResult) api.O
 func (b *builder) unresolved(args api.OnResolveArgs) api.OnResolveResult {
 	var f Failure
 	if isPath(args.Path) {
-		path := args.Path
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(args.ResolveDir, path)
-		}
-		for _, candidate := range []string{path, path + ".js", strings.TrimSuffix(path, ".js") + ".ts"} {
+		for _, candidate := range candidates(args) {
 			b.depend(candidate)
 		}
 		f = Failure{Reason: fmt.Sprintf("imports %q, which does not exist", args.Path), Remedy: "add the file, or correct the import"}
@@ -123,6 +154,15 @@ func isGuarded(args api.OnResolveArgs) bool {
 		}
 	}
 	return true
+}
+
+// isBuiltin knows the usual ones among Node's own modules. esbuild knows them all, but is slow to ask.
+func isBuiltin(specifier string) bool {
+	switch specifier {
+	case "fs", "fs/promises", "path", "os", "url", "util", "crypto", "child_process", "http", "https":
+		return true
+	}
+	return strings.HasPrefix(specifier, "node:")
 }
 
 func isPath(specifier string) bool {
