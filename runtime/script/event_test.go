@@ -168,7 +168,12 @@ func TestGuard(t *testing.T) {
 		`({success: false, message: "unsure"})`:    "unsure",
 		`throw new Error("broken")`:                "broken",
 		`process.exit(0)`:                          "process.exit(0)",
-		`false`:                                    "could mean either",
+		`false`:                                    "is no verdict",
+		`({cancel: true})`:                         "is no verdict",
+		`"deny"`:                                   "is no verdict",
+		`({blockReason: "why"})`:                   "is no verdict",
+		`({success: true, message: "fine"})`:       "",
+		`({block: undefined, note: 1})`:            "",
 	} {
 		e := &event.ToolCall{ToolName: code}
 		out := r.AgentToolCall.Emit(t.Context(), e)

@@ -53,8 +53,8 @@ func (sub subscription) judge(in *instance, ctx context.Context, e runtime.Any) 
 	switch result, err := in.handle(ctx, sub, e); {
 	case err != nil:
 		return runtime.Verdict{}, err
-	case result.Bare:
-		return runtime.Verdict{}, errors.New("it returned true or false, which could mean either; return {block, blockReason}, or nothing")
+	case result.Unclear:
+		return runtime.Verdict{}, errors.New("what it returned is no verdict; return {block, blockReason}, or nothing")
 	case result.Block:
 		return runtime.Deny(result.BlockReason), nil
 	}

@@ -48,12 +48,16 @@ type server struct {
 	log   logBuffer
 }
 
+// serve puts the state folder's bin first on PATH.
 func serve(t *testing.T, hooks files) *server {
 	t.Parallel()
 	need(t, "node")
 	state := t.TempDir()
 	s := &server{Cmd: hostCommand(t, state, "serve"), t: t, hooks: filepath.Join(state, "hooks")}
 	hooks.write(t, s.hooks)
+	if bin := filepath.Join(state, "bin"); os.Chmod(filepath.Join(bin, "node"), 0o700) == nil {
+		s.Env = append(s.Env, "PATH="+bin+string(os.PathListSeparator)+os.Getenv("PATH"))
+	}
 	out, err := s.StdoutPipe()
 	must(t, err)
 	s.in, err = s.StdinPipe()
@@ -101,13 +105,18 @@ func TestNoChildOutlivesTheHost(t *testing.T) {
 		busy string
 		end  func(*server) error
 	}{
-		"end of input":      {"", func(s *server) error { return s.in.Close() }},
-		"killed":            {"", kill},
-		"killed in a spin":  {"for (;;);", kill},
-		"killed in a child": {`require("child_process").execFileSync(process.execPath, ["-e", "setInterval(() => {}, 1000)"])`, kill},
+		"end of input":        {"", func(s *server) error { return s.in.Close() }},
+		"killed":              {"", kill},
+		"killed, with a shim": {"for (;;);", kill},
+		"killed in a spin":    {"for (;;);", kill},
+		"killed in a child":   {`require("child_process").execFileSync(process.execPath, ["-e", "setInterval(() => {}, 1000)"])`, kill},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := serve(t, files{}.hook("h", obedient, onNew))
+			f := files{}.hook("h", obedient, onNew)
+			if strings.HasSuffix(name, "shim") { // as version managers have
+				f["../bin/node"] = "#!/bin/sh\nPATH=${PATH#*:}\nnode \"$@\"\nexit\n"
+			}
+			s := serve(t, f)
 			var worker, child int
 			_, err := fmt.Sscanf(s.replies(`process.on("SIGTERM", () => {});
 				[process.pid, require("child_process").spawn(process.execPath, ["-e", "setInterval(() => {}, 1000)"], {stdio: "inherit"}).pid]`), "%d,%d", &worker, &child)

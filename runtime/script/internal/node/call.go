@@ -20,7 +20,7 @@ type Result struct {
 	Reply       string
 	Block       bool
 	BlockReason string
-	Bare        bool // true or false, rather than an object
+	Unclear     bool // something else, which a guard may have meant as a denial
 
 	// What it changed. Messages is nil if nothing is known of that.
 	Changed    map[string]string // the JSON of keys of the context

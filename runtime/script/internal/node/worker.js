@@ -211,10 +211,11 @@ function worker([mainAddress, watchdogAddress]) {
   const text = (value) => (typeof value === "string" ? value : (stringify(value, skipConfig) ?? ""));
 
   function verdict(returned) {
-    if (typeof returned === "boolean") return { bare: true };
-    const { success, message, error, block, blockReason } = returned ?? {};
+    if (typeof (returned ??= {}) !== "object") return { unclear: true };
+    const { success, message, error, block, blockReason, ...rest } = returned;
     if (success === false) return { error: describe(message || error || "it returned success: false") };
-    return { reply: text(message ?? ""), block: Boolean(block), blockReason: text(blockReason ?? "") };
+    const unclear = !("block" in returned) && (Object.keys(rest).length > 0 || Boolean(error || blockReason) || returned instanceof Error);
+    return { reply: text(message ?? ""), block: Boolean(block), blockReason: text(blockReason ?? ""), unclear };
   }
 
   // Only what differs goes back, so what a hook leaves alone is never converted.
@@ -272,7 +273,7 @@ function connect(net, { fd, port, token }) {
 
 // die takes along the processes that the hook started: by their group, or on Windows by Node's own job.
 function die() {
-  process.kill(process.platform === "win32" ? process.pid : -process.pid, "SIGKILL");
+  process.kill(process.platform === "win32" ? process.pid : 0, "SIGKILL");
 }
 
 // The watchdog is a thread of its own, so it runs while the hook spins. It ends the process when the host has gone,
