@@ -62,6 +62,7 @@ func (p *project) steps() []func() time.Duration {
 		func() time.Duration { return p.run("new", "greet", "--event", "command:new") },
 		func() time.Duration { return p.run("add", "git+"+p.pack) },
 		func() time.Duration { p.commit(); return p.run("update") },
+		func() time.Duration { return p.run("update") },
 		func() time.Duration { return p.run("remove", "pack") },
 		func() time.Duration {
 			return p.run("build", "--replace", p.checkout, "--with", "git+"+p.pack, "-o", "hookd")
@@ -76,7 +77,7 @@ func main() {
 		took := kit.Medians(5, append(small, large...)...)
 		for i, work := range []string{
 			"`init` beside %d hooks", "`new` beside %d hooks", "`add` a git pack of %d hooks to as many", "`update` a git pack of %d hooks",
-			"`remove` a pack of %d hooks", "`build` with a git pack of %d hooks",
+			"`update` a git pack of %d hooks that has not changed", "`remove` a pack of %d hooks", "`build` with a git pack of %d hooks",
 		} {
 			ratio := float64(took[len(small)+i]) / float64(took[i])
 			kit.Row(fmt.Sprintf(work, many), kit.Short(took[len(small)+i]), fmt.Sprintf("%d hooks: %s", few, kit.Short(took[i])),

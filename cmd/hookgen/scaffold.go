@@ -25,7 +25,7 @@ if there are no Go files, a main.go. Given a module path, or outside any module,
 	replaceFlag(cmd, &core)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		p, made, err := project.Init(cmd.Context(), ".", strings.Join(args, ""), core, cmd.ErrOrStderr())
-		line := "this folder was already set up"
+		line := "no file was missing; go.mod and the registry are up to date"
 		if made != nil {
 			line = "created " + strings.Join(made, ", ")
 		}

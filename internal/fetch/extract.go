@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // The most that one copy may hold.
@@ -47,6 +48,9 @@ func (x *extractor) admit(name string) (string, error) {
 	clean := path.Clean(strings.ReplaceAll(name, `\`, "/"))
 	if !filepath.IsLocal(clean) || strings.Contains(clean, ":/") || strings.ContainsFunc(clean, unicode.IsControl) {
 		return "", fmt.Errorf("the path %q is not a plain one inside the pack", name)
+	}
+	if !utf8.ValidString(clean) { // the lock file could not record it
+		return "", fmt.Errorf("the path %q is not in UTF-8: rename it, or make the archive with a newer tool", name)
 	}
 	if strings.Count(clean, "/") >= maxDepth {
 		return "", fmt.Errorf("the path %.100q is more than %d deep", name, maxDepth)

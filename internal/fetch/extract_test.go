@@ -106,6 +106,7 @@ func TestExtract(t *testing.T) {
 		{"a path above, on Windows", `..\a=1`, "", "not a plain one"},
 		{"a drive", `C:\a=1`, "", "not a plain one"},
 		{"an escape code", "a\x1b[2J=1", "", "not a plain one"},
+		{"a name in GBK", "\xcb\xb5\xc3\xf7/a=1", "", "not in UTF-8"},
 		{"a link above", "d/l->../../a", "", "outside the pack"},
 		{"a link to the root", "l->/", "", "outside the pack"},
 		{"a hard link above", "l=>../a", "", "outside the pack"},

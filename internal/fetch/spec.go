@@ -53,7 +53,7 @@ func ParseSpec(text string) (Spec, error) {
 		return Spec{Kind: Archive, Location: text}, statErr
 	case statErr == nil:
 		return Spec{}, fmt.Errorf("%s is neither a folder nor a .tgz, .tar.gz or .zip file", text)
-	case strings.Contains(first, ".") && text[0] != '.' && !filepath.IsAbs(text):
+	case strings.Contains(first, ".") && isAlphanumeric(rune(text[0])) && !filepath.IsAbs(text):
 		location, version, _ := strings.Cut(text, "@")
 		if strings.HasPrefix(version, "-") {
 			return Spec{}, fmt.Errorf("%q is not a version", version)

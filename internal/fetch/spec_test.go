@@ -53,6 +53,8 @@ func TestParseSpec(t *testing.T) {
 		"https://example.com/a.git": "write git+https://example.com/a.git",
 		"notes.txt":                 "neither a folder nor",
 		"absent.zip":                "absent.zip",
+		"@.":                        "there is no folder",
+		"example.com/a@-x":          "not a version",
 		"./absent":                  "there is no folder",
 	} {
 		if got, err := ParseSpec(text); err == nil || !strings.Contains(err.Error(), want) {

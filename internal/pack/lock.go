@@ -1,12 +1,14 @@
 package pack
 
 import (
+	"bufio"
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -107,7 +109,7 @@ func (l *lock) write(dir string) error {
 // hashFiles returns the hash of each file under dir. Line endings do not count, since git may convert them,
 // and neither does node_modules, which npm can make again.
 func hashFiles(dir string) (map[string]string, error) {
-	files := map[string]string{}
+	files, buffer := map[string]string{}, bufio.NewReaderSize(nil, 64<<10)
 	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
@@ -120,11 +122,36 @@ func hashFiles(dir string) (map[string]string, error) {
 			files[name] = "link"
 			return nil
 		}
-		data, err := os.ReadFile(filepath.Join(dir, name))
-		files[name] = hash(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")))
-		return err
+		f, err := os.Open(filepath.Join(dir, name))
+		if err != nil {
+			return err
+		}
+		buffer.Reset(f)
+		files[name], err = hashText(buffer)
+		return errors.Join(err, f.Close())
 	})
 	return files, err
+}
+
+// hashText hashes what r holds, with each CRLF as LF.
+func hashText(r *bufio.Reader) (string, error) {
+	for sum := sha256.New(); ; {
+		chunk, err := r.Peek(r.Size())
+		if err == nil {
+			chunk = bytes.TrimSuffix(chunk, []byte("\r")) // its LF may come next
+		} else if !errors.Is(err, io.EOF) {
+			return "", err
+		}
+		rest := chunk
+		for at := bytes.Index(rest, []byte("\r\n")); at >= 0; at = bytes.Index(rest, []byte("\r\n")) {
+			sum.Write(rest[:at])
+			rest = rest[at+1:]
+		}
+		if sum.Write(rest); err != nil {
+			return hex.EncodeToString(sum.Sum(nil)), nil
+		}
+		_, _ = r.Discard(len(chunk)) // it is buffered
+	}
 }
 
 func hashAll(files map[string]string) string {
@@ -132,12 +159,7 @@ func hashAll(files map[string]string) string {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		list = fmt.Appendf(list, "%s  %s\n", files[name], name)
 	}
-	return "sha256:" + hash(list)
-}
-
-func hash(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
+	return fmt.Sprintf("sha256:%x", sha256.Sum256(list))
 }
 
 // differences names each file that differs, as "handler.go (changed)".

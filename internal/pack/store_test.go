@@ -1,9 +1,12 @@
 package pack
 
 import (
+	"bufio"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"flag"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -141,6 +144,16 @@ func TestAllOrNothing(t *testing.T) {
 					rt.Fatalf("the edit of %s was lost", name)
 				}
 			}
+		}
+	})
+}
+
+func TestHashTextAcrossChunks(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.StringOfN(rapid.RuneFrom([]rune("a\r\n")), 14, 70, -1).Draw(t, "text")
+		want := fmt.Sprintf("%x", sha256.Sum256([]byte(strings.ReplaceAll(text, "\r\n", "\n"))))
+		if got, err := hashText(bufio.NewReaderSize(strings.NewReader(text), 16)); got != want {
+			t.Fatalf("got %s, %v; want %s", got, err, want)
 		}
 	})
 }

@@ -216,6 +216,10 @@ func (p *Project) Update(ctx context.Context, names []string, dryRun, force bool
 			return err
 		}
 		finish := func(changes []pack.Change) error {
+			changes = slices.DeleteFunc(slices.Clone(changes), func(c pack.Change) bool { return c.Files == nil })
+			if dryRun || len(moved)+len(changes) == 0 {
+				return nil
+			}
 			_, err := c.settleAndCompile(ctx, moved, changes)
 			return err
 		}
@@ -224,9 +228,6 @@ func (p *Project) Update(ctx context.Context, names []string, dryRun, force bool
 			changes, err := c.store(managedDir, force, finish).Update(ctx, copies, dryRun)
 			report = append(report, describe(changes)...)
 			return err
-		}
-		if moved == nil || dryRun {
-			return nil
 		}
 		return finish(nil)
 	})
