@@ -29,9 +29,9 @@ archives:
       - src: LICENSE
       - src: README.md
       - src: docs
-      - {src: LICENSE, dst: source}
-      - {src: go.mod, dst: source}
-      - {src: go.sum, dst: source}
+      - {src: LICENSE, dst: source/LICENSE}
+      - {src: go.mod, dst: source/go.mod}
+      - {src: go.sum, dst: source/go.sum}
       - {src: "*.go", dst: source}
       - {src: cmd, dst: source/cmd}
       - {src: gen, dst: source/gen}

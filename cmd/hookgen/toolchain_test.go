@@ -176,8 +176,10 @@ func installSource(ts *testscript.TestScript, _ bool, args []string) {
 				ts.Check(err)
 			case info.IsDir():
 				ts.Check(os.CopyFS(ts.MkAbs(args[0]+to), os.DirFS(name)))
-			default:
+			case strings.Contains(f.Src, "*"):
 				writeFile(ts, filepath.Join(args[0]+to, filepath.Base(name)), ts.ReadFile(name))
+			default: // for one file, dst is its new name
+				writeFile(ts, args[0]+to, ts.ReadFile(name))
 			}
 		}
 	}

@@ -120,7 +120,7 @@ func (p *Project) plugins(ctx context.Context) (plugins []plugin, err error) {
 func (c *change) pin(ctx context.Context, spec fetch.Spec, dir string) (packages []string, err error) {
 	prefix, recursive := strings.CutSuffix(spec.Location, "/...")
 	if err := module.CheckImportPath(prefix); err != nil || strings.Contains(prefix, "...") {
-		return nil, fmt.Errorf("%q is not a Go package, or one followed by /...", spec.Location)
+		return nil, fmt.Errorf("%q is not a Go package, with or without /... at its end", spec.Location)
 	}
 	mod, err := readGoMod(c.modDir)
 	if err != nil {
