@@ -101,7 +101,7 @@ func salvage(path string, m *manifest.Manifest) *manifest.Manifest {
 	const most = 1 << 20
 	src, _ := textfile.Read(path, most) // the reader has reported it
 	value := func(key string) string {
-		match := regexp.MustCompile(`(?m)(?:^|[{,])\s*["']?` + key + `["']?\s*:\s*["']?([^"'#,}\n]*)`).FindStringSubmatch(string(src))
+		match := regexp.MustCompile(`(?m)(?:^|[{,])\s*["']?` + key + `["']?\s*:\s*["']?([^"'#,}\n]*)`).FindStringSubmatch(src)
 		if match == nil {
 			return ""
 		}

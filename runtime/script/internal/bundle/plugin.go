@@ -128,7 +128,8 @@ func (b *builder) unresolved(args api.OnResolveArgs) api.OnResolveResult {
 	} else {
 		name := packageOf(args.Path)
 		for _, modules := range []string{b.modules, filepath.Join(filepath.Dir(b.entry), "node_modules")} {
-			b.depend(filepath.Join(modules, name, "package.json"))
+			b.depend(folderKey(filepath.Join(modules, name)))
+			b.depend(filepath.Join(modules, ".package-lock.json")) // which npm writes last
 		}
 		f = Failure{Reason: fmt.Sprintf("imports %q, which is not installed", args.Path), Remedy: "run the deps command if its HOOK.md has install steps, or else npm install in its folder", NeedsPackage: true}
 	}
