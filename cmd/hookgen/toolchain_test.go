@@ -29,6 +29,7 @@ const self = "github.com/hookgen/hookgen"
 
 // extendForToolchain lets scenarios resolve modules from two folders: a proxy of their own, then the caller's downloads.
 // They share a module cache that ends with the test, so each must publish under its own module paths.
+// One that publishes nothing may use $CALLERS_MODCACHE, where go tool, which takes no -trimpath, finds the dependencies compiled.
 // Beside the commands of fetchtest, they get:
 //
 //	hook DIR NAME REPLY      writes a hook that replies to command:new
