@@ -60,7 +60,9 @@ func Run(ctx context.Context, opts Options) (err error) {
 
 	var known inputs
 	var listed <-chan inputs
+	var began time.Time
 	cycle := func(changed []string) {
+		began = time.Now()
 		s.cycle(ctx, changed)
 		// What else the program is made of is asked after it starts, so that it does not wait for the answer.
 		if listed != nil {
@@ -84,9 +86,12 @@ func Run(ctx context.Context, opts Options) (err error) {
 			s.stop()
 		case now := <-listed:
 			if listed = nil; !now.equal(known) {
-				known = now
-				if err := w.Set(s.watchSet(known)); err != nil {
+				if err := w.Set(s.watchSet(now)); err != nil {
 					report("some changes will be missed: %v", err)
+				}
+				missed := s.missed(known, now, began)
+				if known = now; missed != nil {
+					cycle(missed)
 				}
 			}
 		case change := <-w.C:

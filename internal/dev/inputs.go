@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hookgen/hookgen/internal/hookdir"
 	"github.com/hookgen/hookgen/internal/watch"
@@ -56,6 +57,28 @@ func (s *session) watchSet(in inputs) watch.Set {
 			return isSource(path)
 		},
 	}
+}
+
+// missed returns the files that only now are watched, and that have changed since the build began.
+func (s *session) missed(before, now inputs, began time.Time) []string {
+	files := slices.Clone(now.embedded)
+	for _, dir := range now.packages {
+		if rel, _ := filepath.Rel(s.ModuleDir, dir); !filepath.IsLocal(rel) && !slices.Contains(before.packages, dir) {
+			entries, _ := os.ReadDir(dir) // the next build reports a folder that has gone
+			for _, entry := range entries {
+				if isSource(entry.Name()) {
+					files = append(files, filepath.Join(dir, entry.Name()))
+				}
+			}
+		}
+	}
+	var changed []string
+	for _, file := range files {
+		if info, err := os.Stat(file); err == nil && info.ModTime().After(began) && !slices.Contains(before.embedded, file) {
+			changed = append(changed, file)
+		}
+	}
+	return changed
 }
 
 // ignored reports whether the go command passes over a file or folder, as it does editors' temporary files.
