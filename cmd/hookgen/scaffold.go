@@ -11,6 +11,7 @@ import (
 	"github.com/hookgen/hookgen/gen"
 	"github.com/hookgen/hookgen/internal/diag"
 	"github.com/hookgen/hookgen/internal/project"
+	"github.com/hookgen/hookgen/internal/term"
 )
 
 func initCommand() *cobra.Command {
@@ -108,7 +109,7 @@ func conclude(cmd *cobra.Command, p *project.Project, err error, report ...strin
 	err = p.Warnings.Print(cmd.OutOrStdout(), cmd.ErrOrStderr(), diag.Text)
 	for _, line := range report {
 		if err == nil {
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), "hookgen:", diag.Escape(line))
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), "hookgen:", term.Clean(line))
 		}
 	}
 	return err

@@ -9,7 +9,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/hookgen/hookgen/gen"
-	"github.com/hookgen/hookgen/internal/diag"
+	"github.com/hookgen/hookgen/internal/term"
 )
 
 // WriteText writes a table of the hooks, then one of each event's order.
@@ -17,13 +17,13 @@ func WriteText(out io.Writer, res *gen.Result) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(w, "HOOK\tSOURCE\tEVENTS\tNOTES")
 	for _, h := range res.Hooks {
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", diag.Escape(h.Name), h.Origin, strings.Join(h.Events, ", "), diag.Escape(strings.Join(notes(h), "; ")))
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", term.Clean(h.Name), h.Origin, strings.Join(h.Events, ", "), term.Clean(strings.Join(notes(h), "; ")))
 	}
 	fmt.Fprintln(w, "\nEVENT\tORDER")
 	for _, t := range res.Topics {
 		var order []string
 		for _, s := range t.Order {
-			name := diag.Escape(res.Hooks[s.Hook].Name)
+			name := term.Clean(res.Hooks[s.Hook].Name)
 			if s.Guard {
 				name += " (guard)"
 			}

@@ -1,4 +1,4 @@
-// Package diag holds findings as values, and prints them. Of this module it imports only textfile.
+// Package diag holds findings as values, and prints them. Of this module it imports only term and textfile.
 package diag
 
 import (

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/hookgen/hookgen/internal/term"
 )
 
 func TestCaret(t *testing.T) {
@@ -20,7 +22,7 @@ func TestCaret(t *testing.T) {
 		{"utf16.md", "\xff\xfex\x00\r\x00a\x00b\x00", 2, "    2 | ab\n      |  ^\n"},
 		{"wide.md", "\n钩e\u0301🦀x", 5, "    2 | 钩e\u0301🦀x\n      |      ^\n"},
 		{"bytes.go", "\n\té x", 5, "    2 |     é x\n      |       ^\n"},
-		{"control.md", "\n\x1b\u202ex", 3, "    2 | \\x1b\\u202ex\n      |           ^\n"},
+		{"control.md", "\n\x1b\u202ex", 3, "    2 | \\u001b\\u202ex\n      |             ^\n"},
 		{"past.md", "\nab", 9, "    2 | ab\n      |   ^\n"},
 		{"long.md", "\n" + long + "X" + long, 201, "    2 | ..." + long[:70] + "X" + long[:69] + "...\n      | " + strings.Repeat(" ", 73) + "^\n"},
 		{"short.md", "x", 1, ""},
@@ -46,8 +48,8 @@ func TestUsersTextStaysText(t *testing.T) {
 	var l List
 	l.Warnf(Top(text), "code", "%s", text)
 	for format, want := range map[Format]string{
-		Text:   `a,%\n::error::b\x1b[2J\u009b\u2028:1:1: warning: a,%\n::error::b\x1b[2J\u009b\u2028`,
-		GitHub: `::warning file=a%2C%25\n%3A%3Aerror%3A%3Ab\x1b[2J\u009b\u2028,line=1,col=1,title=code::a,%25\n::error::b\x1b[2J\u009b\u2028`,
+		Text:   `a,%\n::error::b\u001b[2J\u009b\u2028:1:1: warning: a,%\n::error::b\u001b[2J\u009b\u2028`,
+		GitHub: `::warning file=a%2C%25\n%3A%3Aerror%3A%3Ab\u001b[2J\u009b\u2028,line=1,col=1,title=code::a,%25\n::error::b\u001b[2J\u009b\u2028`,
 	} {
 		var out strings.Builder
 		if err := l.PrintWithSource(&out, &out, format, ""); err != nil || out.String() != want+"\n" {
@@ -56,7 +58,7 @@ func TestUsersTextStaysText(t *testing.T) {
 	}
 	var out strings.Builder
 	var back struct{ Diagnostics List }
-	if err := l.Print(&out, nil, JSON); err != nil || strings.ContainsFunc(strings.TrimSpace(out.String()), IsControl) {
+	if err := l.Print(&out, nil, JSON); err != nil || strings.ContainsFunc(strings.TrimSpace(out.String()), term.IsControl) {
 		t.Errorf("got %q, %v", &out, err)
 	}
 	if err := json.Unmarshal([]byte(out.String()), &back); err != nil || back.Diagnostics[0] != l[0] {

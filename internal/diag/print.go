@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"github.com/hookgen/hookgen/internal/term"
 )
 
 // A Format is a way to print findings. A pointer to one is a command-line flag.
@@ -66,7 +68,7 @@ func (l List) annotate(stdout io.Writer) error {
 	w := bufio.NewWriter(stdout)
 	for _, d := range l {
 		fmt.Fprintf(w, "::%s file=%s,line=%d,col=%d,title=%s::%s\n",
-			d.Severity, property.Replace(Escape(d.Path)), d.Line, d.Column, d.Code, strings.ReplaceAll(Escape(d.Message), "%", "%25"))
+			d.Severity, property.Replace(term.Clean(d.Path)), d.Line, d.Column, d.Code, strings.ReplaceAll(term.Clean(d.Message), "%", "%25"))
 	}
 	return w.Flush()
 }
@@ -79,7 +81,7 @@ func WriteJSON(stdout io.Writer, value any) error {
 	}
 	w := bufio.NewWriter(stdout)
 	for _, r := range string(data) {
-		if IsControl(r) {
+		if term.IsControl(r) {
 			fmt.Fprintf(w, `\u%04x`, r)
 		} else {
 			_, _ = w.WriteRune(r) // Flush reports it

@@ -3,47 +3,22 @@ package diag
 import (
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/term"
 	"golang.org/x/text/width"
 
+	"github.com/hookgen/hookgen/internal/term"
 	"github.com/hookgen/hookgen/internal/textfile"
 )
-
-// IsControl reports whether r can move a terminal's cursor, break a line, or reverse the text after it.
-func IsControl(r rune) bool {
-	return unicode.IsControl(r) || '\u2028' <= r && r <= '\u202E' || '\u2066' <= r && r <= '\u2069'
-}
-
-// Escape spells out control characters, so that s stays text on one line.
-func Escape(s string) string {
-	var b strings.Builder
-	for _, r := range s {
-		if IsControl(r) {
-			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		} else {
-			b.WriteRune(r)
-		}
-	}
-	return b.String()
-}
 
 // A palette holds a terminal's escape codes. Its zero value is plain text.
 type palette struct{ bold, red, yellow, reset string }
 
 func paletteFor(w io.Writer) palette {
-	f, ok := w.(*os.File)
-	if !ok || os.Getenv("NO_COLOR") != "" || !term.IsTerminal(int(f.Fd())) {
-		return palette{}
-	}
-	// The old Windows console sets neither variable, and would print the codes.
-	if name := os.Getenv("TERM"); name == "dumb" || name == "" && os.Getenv("WT_SESSION") == "" {
+	if !term.Colours(w) {
 		return palette{}
 	}
 	return palette{"\x1b[1m", "\x1b[1;31m", "\x1b[1;33m", "\x1b[0m"}
@@ -57,11 +32,11 @@ func (p palette) of(s Severity) string {
 }
 
 func (d Diagnostic) headline(p palette) string {
-	place := Escape(d.Pos.String()) + ":"
+	place := term.Clean(d.Pos.String()) + ":"
 	if d.Severity == Warning {
-		return p.bold + place + " " + p.yellow + "warning:" + p.reset + " " + Escape(d.Message)
+		return p.bold + place + " " + p.yellow + "warning:" + p.reset + " " + term.Clean(d.Message)
 	}
-	return p.red + place + p.reset + " " + Escape(d.Message)
+	return p.red + place + p.reset + " " + term.Clean(d.Message)
 }
 
 const (
@@ -113,7 +88,7 @@ func (s *source) excerpt(d Diagnostic, p palette) string {
 	return fmt.Sprintf("%s | %s\n%*s | %*s%s^%s\n", gutter, before+after, len(gutter), "", cells(before), "", p.of(d.Severity), p.reset)
 }
 
-func visible(s string) string { return Escape(strings.ReplaceAll(s, "\t", "    ")) }
+func visible(s string) string { return term.Clean(strings.ReplaceAll(s, "\t", "    ")) }
 
 // skip returns the offset in s after n characters.
 func skip(s string, n int) int {

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hookgen/hookgen/internal/diag"
 	"github.com/hookgen/hookgen/internal/hookdir"
 	"github.com/hookgen/hookgen/internal/manifest"
 	"github.com/hookgen/hookgen/internal/parallel"
+	"github.com/hookgen/hookgen/internal/term"
 )
 
 // skipped folders hold other people's hooks, or ones that are wrong on purpose. A path that names one is still searched.
@@ -44,13 +44,13 @@ func find(paths []string) (files []file, err error) {
 	for _, path := range paths {
 		found, err := findAt(path)
 		if withPath, ok := errors.AsType[*fs.PathError](err); ok {
-			return nil, fmt.Errorf("cannot read %s: %w", diag.Escape(withPath.Path), withPath.Err)
+			return nil, fmt.Errorf("cannot read %s: %w", term.Clean(withPath.Path), withPath.Err)
 		}
 		if err != nil {
 			return nil, err
 		}
 		if found == nil {
-			return nil, fmt.Errorf("no %s in %s or the folders under it", hookdir.Manifest, diag.Escape(path))
+			return nil, fmt.Errorf("no %s in %s or the folders under it", hookdir.Manifest, term.Clean(path))
 		}
 		for _, f := range found {
 			if !seen[f.real] {

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/hookgen/hookgen/internal/diag"
+	"github.com/hookgen/hookgen/internal/term"
 	"github.com/hookgen/hookgen/runtime"
 )
 
@@ -284,7 +285,7 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		_ = m.Title()
-		if m.Name == "" || strings.ContainsFunc(m.Name+m.HookKey+strings.Join(m.Events, ""), diag.IsControl) {
+		if m.Name == "" || strings.ContainsFunc(m.Name+m.HookKey+strings.Join(m.Events, ""), term.IsControl) {
 			t.Errorf("unsafe names in %+v", m)
 		}
 		if diags.HasErrors() {

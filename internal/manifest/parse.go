@@ -6,6 +6,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/hookgen/hookgen/internal/diag"
+	"github.com/hookgen/hookgen/internal/term"
 )
 
 // A reader fills one Manifest.
@@ -41,7 +42,7 @@ func (r *reader) read(text, folder string) bool {
 	}
 	r.topLevel(root)
 	if r.Name == "" {
-		if r.Name = folder; strings.ContainsFunc(folder, diag.IsControl) {
+		if r.Name = folder; strings.ContainsFunc(folder, term.IsControl) {
 			r.diags.Errorf(diag.Top(r.path), "bad-value", "the folder's name %q has a control character, so it cannot name the hook: set name", folder)
 		}
 	}

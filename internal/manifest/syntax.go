@@ -9,7 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/hookgen/hookgen/internal/diag"
+	"github.com/hookgen/hookgen/internal/term"
 )
 
 // maxRelocated bounds the marks in a text that is parsed again to find an error's line.
@@ -101,7 +101,7 @@ func explain(line, problem string) (offset int, advice string) {
 	}
 	startsWith := func(marks string) bool { return value != "" && strings.ContainsAny(value[:1], marks) }
 	tab := strings.IndexByte(line[:indent], '\t')
-	control := strings.IndexFunc(line, func(r rune) bool { return r != '\t' && diag.IsControl(r) })
+	control := strings.IndexFunc(line, func(r rune) bool { return r != '\t' && term.IsControl(r) })
 	odd := strings.IndexFunc(line[:indent+len(key)], isOddSpace)
 
 	switch colon := strings.Index(value+" ", ": "); {

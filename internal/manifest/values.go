@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/hookgen/hookgen/internal/diag"
+	"github.com/hookgen/hookgen/internal/term"
 )
 
 func describe(n *yaml.Node) string {
@@ -62,7 +63,7 @@ func (r *reader) prose(name string, value *yaml.Node) (string, bool) {
 // word reads text that ends up in tables, logs and config paths.
 func (r *reader) word(name string, value *yaml.Node) (string, bool) {
 	text, ok := r.prose(name, value)
-	if strings.ContainsFunc(text, diag.IsControl) {
+	if strings.ContainsFunc(text, term.IsControl) {
 		r.badValue(name, value, "one line of text, with no control characters")
 		return "", false
 	}
@@ -145,7 +146,7 @@ func (r *reader) isListItem(name string, item *yaml.Node) bool {
 		r.diags.Errorf(r.pos(item), "bad-value", "a space after the colon makes this a key and a value, not an event: write %.60s:%.60s", pair[0].Value, pair[1].Value)
 	case item.Kind != yaml.ScalarNode:
 		r.diags.Errorf(r.pos(item), "bad-value", "%s cannot hold %s: give it a list of names, such as [a, b]", name, describe(item))
-	case strings.ContainsFunc(strings.TrimSpace(item.Value), diag.IsControl):
+	case strings.ContainsFunc(strings.TrimSpace(item.Value), term.IsControl):
 		r.badValue(name, item, "a list of names, with no line breaks or control characters in them")
 	case strings.ContainsFunc(strings.TrimSpace(item.Value), isOddSpace):
 		r.diags.Errorf(r.pos(item), "bad-character", oddSpace)

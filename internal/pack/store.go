@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hookgen/hookgen/internal/diag"
 	"github.com/hookgen/hookgen/internal/fetch"
 	"github.com/hookgen/hookgen/internal/suggest"
+	"github.com/hookgen/hookgen/internal/term"
 )
 
 // A Store is a managed folder. Each of its methods is all or nothing, also when ctx is cancelled.
@@ -51,7 +51,7 @@ func (c Change) String() string {
 	default:
 		line = c.Name + short(" ", c.Old.Version) + short(" -> ", c.New.Version) + ": " + some(c.Files)
 	}
-	return diag.Escape(line)
+	return term.Clean(line)
 }
 
 func short(prefix, version string) string {
@@ -240,7 +240,7 @@ func (s Store) present(name string) (map[string]string, error) {
 
 func (s Store) refuseEdits(name string, e Entry, files map[string]string) error {
 	if edits := differences(e.Files, files); edits != nil && files != nil && !s.Force {
-		return fmt.Errorf("%s has local edits, which would be lost: %s; undo them, or discard them with --force", filepath.Join(s.Dir, name), diag.Escape(some(edits)))
+		return fmt.Errorf("%s has local edits, which would be lost: %s; undo them, or discard them with --force", filepath.Join(s.Dir, name), term.Clean(some(edits)))
 	}
 	return nil
 }

@@ -24,7 +24,13 @@ func Colours(w io.Writer) bool {
 	return Is(w) && os.Getenv("NO_COLOR") == "" && name != "dumb" && (name != "" || os.Getenv("WT_SESSION") != "")
 }
 
-// Clean spells out what a terminal would act on: control characters, line breaks too, and marks that reorder text.
+// IsControl reports whether r can move a terminal's cursor, break a line, or reverse the text after it.
+// The marks that names in Hebrew and Arabic hold do none of that.
+func IsControl(r rune) bool {
+	return unicode.IsControl(r) || '\u2028' <= r && r <= '\u202E' || '\u2066' <= r && r <= '\u2069'
+}
+
+// Clean spells out control characters, so that text stays text, on one line.
 // Its escapes are JSON's, so a line of JSON keeps its meaning.
 func Clean(text string) string {
 	var b strings.Builder
@@ -32,7 +38,7 @@ func Clean(text string) string {
 		switch {
 		case r == '\n':
 			b.WriteString(`\n`)
-		case unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp):
+		case IsControl(r):
 			fmt.Fprintf(&b, `\u%04x`, r)
 		default:
 			b.WriteRune(r)

@@ -13,9 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hookgen/hookgen/internal/diag"
 	"github.com/hookgen/hookgen/internal/hookdir"
 	"github.com/hookgen/hookgen/internal/pack"
+	"github.com/hookgen/hookgen/internal/term"
 	"github.com/hookgen/hookgen/runtime"
 	"github.com/hookgen/hookgen/runtime/host"
 	"github.com/hookgen/hookgen/runtime/script/internal/bundle"
@@ -88,7 +88,7 @@ func storeCommand(h *host.Host, cmd *cobra.Command, dryRun *bool, change func(co
 			fmt.Fprintln(cmd.OutOrStdout(), c)
 		}
 		for _, note := range notes {
-			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", diag.Escape(note))
+			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", term.Clean(note))
 		}
 		return nil
 	}
@@ -114,7 +114,7 @@ func vet(p *pack.Pack, modules string) (notes []string, err error) {
 		case mayCome:
 			notes = append(notes, fmt.Sprintf("%s: %s; run the command deps %[1]s", sc.Name, sc.Problem.Reason))
 		case sc.Problem.Reason != "":
-			return nil, errors.New(diag.Escape(fmt.Sprintf("%s could not run: %v", finalName(sc, p), sc.Problem)))
+			return nil, errors.New(term.Clean(fmt.Sprintf("%s could not run: %v", finalName(sc, p), sc.Problem)))
 		}
 	}
 	return notes, nil

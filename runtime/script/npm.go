@@ -13,9 +13,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hookgen/hookgen/internal/diag"
 	"github.com/hookgen/hookgen/internal/fetch"
 	"github.com/hookgen/hookgen/internal/pack"
+	"github.com/hookgen/hookgen/internal/term"
 	"github.com/hookgen/hookgen/internal/textfile"
 	"github.com/hookgen/hookgen/runtime/script/internal/bundle"
 )
@@ -100,7 +100,7 @@ func (n needs) install(ctx context.Context, dir string) (err error) {
 	if out, err := cmd.CombinedOutput(); err != nil {
 		lines := strings.Split(strings.TrimSpace(string(out)), "\n")
 		for i, line := range lines {
-			lines[i] = diag.Escape(line)
+			lines[i] = term.Clean(line)
 		}
 		return fmt.Errorf("npm cannot install its dependencies: %w\n%s", err, strings.Join(lines, "\n"))
 	}
