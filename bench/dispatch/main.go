@@ -4,7 +4,6 @@ package main
 import (
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/hookgen/hookgen/bench/internal/kit"
@@ -17,9 +16,9 @@ func main() {
 			dir := b.Module()
 			kit.Hooks(dir, n)
 			var imports, handlers strings.Builder
-			for _, i := range byName(n) {
-				fmt.Fprintf(&imports, "import \"example.com/bot/hooks/managed/h%s\"\n", i)
-				fmt.Fprintf(&handlers, "h%s.Handle,\n", i)
+			for i := range n {
+				fmt.Fprintf(&imports, "import \"example.com/bot/hooks/managed/h%d\"\n", i)
+				fmt.Fprintf(&handlers, "h%d.Handle,\n", i)
 			}
 			kit.Write(filepath.Join(dir, "main.go"), fmt.Sprintf(
 				"package main\nimport \"github.com/hookgen/hookgen/bench/dispatch/measure\"\n%sfunc main() { measure.Run(Hooks, []measure.Handler{\n%s}) }\n", &imports, &handlers))
@@ -28,14 +27,4 @@ func main() {
 			fmt.Print(kit.Output(kit.Command(dir, b.Build(dir, "."))))
 		}
 	})
-}
-
-// byName returns the hooks' numbers in the order in which they run, since the processor predicts some orders of calls better than others.
-func byName(n int) []string {
-	numbers := make([]string, n)
-	for i := range numbers {
-		numbers[i] = fmt.Sprint(i)
-	}
-	slices.Sort(numbers)
-	return numbers
 }

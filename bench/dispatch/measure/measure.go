@@ -2,9 +2,12 @@
 package measure
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"reflect"
 	goruntime "runtime"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -61,7 +64,16 @@ func Run(hooks func(*event.Topics) runtime.Registry, handlers []Handler) {
 	s := suite{context.Background(), hooks, handlers}
 	topics := s.start(runtime.Options{}, nil)
 	ours := s.emit(topics)
-	ns := compare(ours, s.bare)
+	// With hundreds of callees, a processor may predict one order of calls five times better than another.
+	// The bare loop gets the best of three.
+	bare := []loop{s.bare}
+	for _, reorder := range []func([]Handler){slices.Reverse[[]Handler], sortByAddress} {
+		other := suite{s.ctx, hooks, slices.Clone(handlers)}
+		reorder(other.handlers)
+		bare = append(bare, other.bare)
+	}
+	ns := compare(append([]loop{ours}, bare...)...)
+	ns[1] = slices.Min(ns[1:])
 	kit.Row(fmt.Sprintf("Dispatch to %d generated hooks", len(handlers)), show(ns[0], ours), "bare loop: "+show(ns[1], s.bare),
 		fmt.Sprintf("%.2f× the time", ns[0]/ns[1]), "at most 1.5×, no allocation", ns[0] <= 1.5*ns[1] && allocations(ours) == 0)
 	if len(handlers) == 10 {
@@ -70,6 +82,10 @@ func Run(hooks func(*event.Topics) runtime.Registry, handlers []Handler) {
 		s.nobody(topics)
 		s.features(ours)
 	}
+}
+
+func sortByAddress(handlers []Handler) {
+	slices.SortFunc(handlers, func(a, b Handler) int { return cmp.Compare(reflect.ValueOf(a).Pointer(), reflect.ValueOf(b).Pointer()) })
 }
 
 func (s suite) start(opts runtime.Options, change func(*runtime.Hook)) *event.Topics {
