@@ -15,8 +15,8 @@ func (p *project) checkImports(l *loader, hooks []*hook) {
 		if found := l.located[h.path]; h.foreign && found.dir == "" {
 			h.diags.Errorf(top, "unresolved-package", "this hook is in module %s, which is not part of the build: add that to go.work, or remove its go.mod", h.module)
 		}
-		if at := strings.LastIndex(h.path+"/", "/internal/"); at >= 0 && !strings.HasPrefix(p.importPath+"/", h.path[:at+1]) {
-			h.diags.Errorf(top, "unimportable", "%s is internal to %s, so the registry cannot import it: move it", h.path, h.path[:at])
+		if owner := p.hiddenBy(h.path); owner != "" {
+			h.diags.Errorf(top, "unimportable", "%s is internal to %s, so the registry cannot import it: move it", h.path, owner)
 		}
 		for _, f := range h.files {
 			for _, spec := range f.syntax.Imports {
@@ -27,6 +27,14 @@ func (p *project) checkImports(l *loader, hooks []*hook) {
 			}
 		}
 	}
+}
+
+// hiddenBy returns the package that path is internal to, or "" if the registry may import it.
+func (p *project) hiddenBy(path string) string {
+	if at := strings.LastIndex(path+"/", "/internal/"); at >= 0 && !strings.HasPrefix(p.importPath+"/", path[:at+1]) {
+		return path[:at]
+	}
+	return ""
 }
 
 // chainToOutput returns the imports that lead from path to the output package within this module, or nil.

@@ -75,6 +75,8 @@ func newUnit(path string, files []*goFile) *unit {
 				u.top[name] = decl{f.syntax, node}
 			}
 		}
+	}
+	for _, f := range files {
 		for _, d := range f.syntax.Decls {
 			if fn, ok := d.(*ast.FuncDecl); ok && fn.Recv.NumFields() == 1 {
 				u.addMethod(f.syntax, fn)
@@ -86,6 +88,13 @@ func newUnit(path string, files []*goFile) *unit {
 
 func (u *unit) addMethod(file *ast.File, fn *ast.FuncDecl) {
 	recv := baseName(fn.Recv.List[0].Type)
+	for range len(u.top) { // aliases may form a cycle
+		spec, ok := u.top[recv].node.(*ast.TypeSpec)
+		if !ok || !spec.Assign.IsValid() {
+			break
+		}
+		recv = baseName(spec.Type)
+	}
 	if !slices.ContainsFunc(u.methods[recv], func(d decl) bool { return d.node.(*ast.FuncDecl).Name.Name == fn.Name.Name }) {
 		if u.methods == nil {
 			u.methods = map[string][]decl{}

@@ -179,6 +179,7 @@ func (l *loader) keepMethods() (more bool) {
 		for _, d := range t.unit.methods[t.name] {
 			if fn := d.node.(*ast.FuncDecl); !t.unit.kept[fn] && (l.methods[fn.Name.Name] || isOwnHandler(fn) && t.unit.path != runtimePath) {
 				t.unit.kept[fn], more = true, true
+				l.want(t.unit, baseName(fn.Recv.List[0].Type)) // it may be an alias
 				l.walk(t.unit, d.file, fn.Type)
 			}
 		}

@@ -111,7 +111,7 @@ func (t *topics) gates() (names []string) {
 // checkConstructor returns the hook's constructor, if it has one. A New that is plainly something else is left alone.
 func (c *checker) checkConstructor() (_ *constructor, ok bool) {
 	fn, _ := c.unit.types.Scope().Lookup("New").(*types.Func)
-	if fn == nil {
+	if fn == nil || keys.Handler(c.manifest.Export) == "New" {
 		return nil, true
 	}
 	sig, pos := fn.Signature(), c.project.pos(fn.Pos())
@@ -138,7 +138,7 @@ func (c *checker) checkConstructor() (_ *constructor, ok bool) {
 	}
 	ctor.result = sig.Results().At(0).Type()
 	if !c.project.canName(ctor.result) {
-		c.diags.Errorf(pos, "bad-constructor", "New returns %s, which the registry cannot name: return an exported type that is not generic", c.show(ctor.result))
+		c.diags.Errorf(pos, "bad-constructor", "New returns %s, which the registry cannot name: return a type, or an alias of it, that is %s", c.show(ctor.result), nameable)
 		return nil, false
 	}
 	if ctor.settings != nil {
@@ -169,7 +169,7 @@ func (c *checker) checkSettings(ctor *constructor, param *types.Var) {
 	case !isMap && !isStruct(typ):
 		c.diags.Errorf(pos, "bad-constructor", "the settings of New are %s, but a config entry is an object: use a struct with json tags", c.show(ctor.settings))
 	case ctor.topics != nil && !c.project.canName(ctor.settings):
-		c.diags.Errorf(pos, "bad-constructor", "the settings of New are %s, which the registry cannot name: use an exported type", c.show(ctor.settings))
+		c.diags.Errorf(pos, "bad-constructor", "the settings of New are %s, which the registry cannot name: use a type, or an alias of it, that is %s", c.show(ctor.settings), nameable)
 	case !isMap:
 		c.checkSettingKeys(typ.Underlying().(*types.Struct))
 	}

@@ -1,7 +1,6 @@
 package gen
 
 import (
-	"go/token"
 	"go/types"
 	"reflect"
 	"slices"
@@ -59,8 +58,12 @@ func (p *project) readTopics(l *loader) *topics {
 		header: lookup(rt, "Header"), verdict: lookup(rt, "Verdict"), env: lookup(rt, "Env"), topic: lookup(rt, "Topic"), gate: lookup(rt, "Gate"),
 	}
 	t.typ, _ = lookup(pkg, c.topicsName).(*types.Named)
-	if t.typ == nil || !isStruct(t.typ) || !p.canName(t.typ) {
-		p.diags.Errorf(c.topicsPos, "bad-topics", "%s has no exported struct named %s: declare one that embeds event.Topics, or correct topics", c.topicsPackage, c.topicsName)
+	if t.typ == nil || !isStruct(t.typ) {
+		p.diags.Errorf(c.topicsPos, "bad-topics", "%s has no struct named %s: declare one that embeds event.Topics, or correct topics", c.topicsPackage, c.topicsName)
+		return nil
+	}
+	if !p.canName(t.typ) {
+		p.diags.Errorf(c.topicsPos, "bad-topics", "the registry cannot name %s: use a struct that is %s", t.typ, nameable)
 		return nil
 	}
 	// An error elsewhere, such as in a hook that others import, need not hide the faults of the rest.
@@ -86,22 +89,35 @@ func pointee(t types.Type) types.Type {
 	return nil
 }
 
-func (p *project) addFields(t *topics, typ types.Type, path []string) {
-	t.embedded = append(t.embedded, embedding{typ, path})
+// selector returns the shortest way for generated code to reach the last of path, a chain of fields in typ.
+func (p *project) selector(typ types.Type, path []*types.Var) (names []string, ok bool) {
+	for i, f := range slices.Backward(path) {
+		if found, _, _ := types.LookupFieldOrMethod(typ, true, f.Pkg(), f.Name()); found == f && p.canUse(f) {
+			rest, ok := p.selector(f.Type(), path[i+1:])
+			return append([]string{f.Name()}, rest...), ok
+		}
+	}
+	return nil, len(path) == 0
+}
+
+func (p *project) addFields(t *topics, typ types.Type, path []*types.Var) {
+	if selector, ok := p.selector(t.typ, path); ok {
+		t.embedded = append(t.embedded, embedding{typ, selector})
+	}
 	s := typ.Underlying().(*types.Struct)
 	for i := range s.NumFields() {
 		f, tag := s.Field(i), reflect.StructTag(s.Tag(i))
-		selector := append(slices.Clip(path), f.Name())
+		path := append(slices.Clip(path), f)
 		_, tagged := tag.Lookup("hook")
 		named, _ := types.Unalias(f.Type()).(*types.Named)
 		switch isTopic := named != nil && (named.Origin() == t.topic || named.Origin() == t.gate); {
 		case isTopic && f.Exported():
-			p.addTopic(t, f, tag, selector)
+			p.addTopic(t, tag, path)
 		case tagged || isTopic:
 			p.diags.Errorf(p.pos(f.Pos()), "bad-topics", "%s must be an exported field of type runtime.Topic or runtime.Gate, not a pointer to one", f.Name())
 		case !f.Embedded():
 		case isStruct(f.Type()):
-			p.addFields(t, f.Type(), selector)
+			p.addFields(t, f.Type(), path)
 		case pointee(f.Type()) != nil && hasTopics(pointee(f.Type())):
 			p.diags.Errorf(p.pos(f.Pos()), "bad-topics", "%s is embedded as a pointer, which is nil in a new struct: embed it by value", f.Name())
 		}
@@ -118,19 +134,22 @@ func hasTopics(t types.Type) bool {
 	return false
 }
 
-func (p *project) addTopic(t *topics, f *types.Var, tag reflect.StructTag, selector []string) {
+func (p *project) addTopic(t *topics, tag reflect.StructTag, path []*types.Var) {
+	f := path[len(path)-1]
 	named := types.Unalias(f.Type()).(*types.Named)
 	payload := named.TypeArgs().At(0)
 	if elem := pointee(payload); elem == nil || !t.embedsHeader(elem) || !p.canName(elem) {
-		p.diags.Errorf(p.pos(f.Pos()), "bad-topics", "the payload of %s must be a pointer to an exported struct that embeds runtime.Header by value", f.Name())
+		p.diags.Errorf(p.pos(f.Pos()), "bad-topics", "the payload of %s must point to a struct that embeds runtime.Header by value, and is %s", f.Name(), nameable)
+		return
+	}
+	selector, ok := p.selector(t.typ, path)
+	if !ok {
+		p.diags.Errorf(p.pos(f.Pos()), "bad-topics", "the registry cannot reach %s, because %s has another of that name: rename one", f.Name(), t.typ.Obj().Name())
 		return
 	}
 	if err := t.table.Add(tag); err != nil {
 		p.diags.Errorf(p.pos(f.Pos()), "bad-topics", "%s: %v", f.Name(), err)
 		return
-	}
-	if found, _, _ := types.LookupFieldOrMethod(t.typ, true, f.Pkg(), f.Name()); found == f {
-		selector = []string{f.Name()}
 	}
 	added := &topic{Spec: t.table.Specs[len(t.list)], field: selector, payload: payload, gate: named.Origin() == t.gate}
 	added.own = added.OwnHandlers(f.Name())
@@ -147,16 +166,23 @@ func (t *topics) embedsHeader(typ types.Type) bool {
 	})
 }
 
-// canName reports whether generated code can spell typ: a declared type that is not generic, or a pointer to one.
+// nameable says what canName asks of a type.
+const nameable = "exported, not generic and not internal to another package"
+
+// canName reports whether generated code can spell typ, or the type that it points to.
 func (p *project) canName(typ types.Type) bool {
 	if ptr, ok := typ.(*types.Pointer); ok {
 		typ = ptr.Elem()
 	}
 	obj := typeName(typ)
-	if named, ok := typ.(*types.Named); obj == nil || obj.Pkg() == nil || ok && named.TypeParams() != nil {
+	if generic, ok := typ.(interface{ TypeParams() *types.TypeParamList }); obj == nil || obj.Pkg() == nil || ok && generic.TypeParams() != nil {
 		return false
 	}
-	return obj.Pkg().Path() == p.importPath || token.IsExported(obj.Name())
+	return p.canUse(obj) && p.hiddenBy(obj.Pkg().Path()) == ""
+}
+
+func (p *project) canUse(obj types.Object) bool {
+	return obj.Exported() || obj.Pkg().Path() == p.importPath
 }
 
 func typeName(typ types.Type) *types.TypeName {
