@@ -3,6 +3,7 @@ package manifest
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"sort"
 	"strconv"
 	"strings"
@@ -86,6 +87,9 @@ func lacksSeparator(line string) bool {
 	return line != "" && !strings.ContainsAny(line[:1], "#-[]{}") && !strings.Contains(line+" ", ": ")
 }
 
+// markedItem finds a list's item that begins with a mark, as one in Markdown's backticks does.
+var markedItem = regexp.MustCompile(`(?:^ *- |: +\[(?:[^"']*,)?) *([` + "`" + `@*%])`)
+
 // explain returns the place in line, and the cause and fix in a writer's words where the mistake is a common one.
 func explain(line, problem string) (offset int, advice string) {
 	indent := indentOf(line)
@@ -103,6 +107,7 @@ func explain(line, problem string) (offset int, advice string) {
 	tab := strings.IndexByte(line[:indent], '\t')
 	control := strings.IndexFunc(line, func(r rune) bool { return r != '\t' && term.IsControl(r) })
 	odd := strings.IndexFunc(line[:indent+len(key)], isOddSpace)
+	mark := markedItem.FindStringSubmatchIndex(line)
 
 	switch colon := strings.Index(value+" ", ": "); {
 	case tab >= 0:
@@ -127,6 +132,10 @@ func explain(line, problem string) (offset int, advice string) {
 		return start + colon, "a colon and a space inside a value begin another key: " + quoted
 	case startsWith("@`*%&!|>,?-") || startsWith("[{") && !strings.ContainsAny(value[len(value)-1:], "]}"):
 		return start, fmt.Sprintf("%c has a meaning at the start of a value: %s", value[0], quoted)
+	case strings.HasPrefix(line[indent:], "* "):
+		return indent, "* begins no list item in YAML: write - in its place"
+	case mark != nil:
+		return mark[2], fmt.Sprintf("%s has a meaning at the start of an item: put the item in double quotes, or remove the mark", line[mark[2]:mark[3]])
 	case startsWith(`"'`) && (value[len(value)-1] != value[0] || strings.Count(value, value[:1]) > 2):
 		return start, "more text follows the closing quote: put one pair of quotes round the whole value, of a kind that is not inside it"
 	case problem == misplacedPair && !lacksSeparator(line):
