@@ -75,13 +75,14 @@ func (c *checker) checkHook(l *loader) {
 		for _, f := range v.files {
 			c.diags = append(c.diags, f.diags...)
 		}
-		if len(v.files) == 0 || v.unit != nil && c.lacksCodeOfOthers(v) {
+		if len(v.files) == 0 || v.unit != nil && c.lacksCodeOfOthers(v.files) {
 			excluded = append(excluded, v.systems...)
 			continue
 		}
 		covered = append(covered, v.systems...)
 		if v.unit != nil {
 			c.checkVariant(l, v)
+			c.checkCgo(v)
 		}
 	}
 	if excluded != nil {
@@ -94,8 +95,21 @@ func (c *checker) checkHook(l *loader) {
 	}
 }
 
-// lacksCodeOfOthers reports whether v has no handler or constructor at all, while a file that it excludes has.
-func (c *checker) lacksCodeOfOthers(v *variant) bool {
+// checkCgo warns of a handler that only one setting of CGO_ENABLED compiles, since the registry names it in both.
+func (c *checker) checkCgo(v *variant) {
+	for setting, cgo := range []bool{false, true} {
+		if slices.ContainsFunc(v.systems, func(goos string) bool {
+			files := slices.DeleteFunc(slices.Clone(v.files), func(f *goFile) bool { return !f.builds(goos, cgo) })
+			return len(files) < len(v.files) && c.lacksCodeOfOthers(files)
+		}) {
+			c.diags.Warnf(diag.Top(c.manifest.Pos("").Path), "cgo-excluded", "the registry will not compile with CGO_ENABLED=%d, which leaves this hook no handler: add one in a file with //go:build %s",
+				setting, []string{"!cgo", "cgo"}[setting])
+		}
+	}
+}
+
+// lacksCodeOfOthers reports whether files have no handler at all, while another of the hook's has.
+func (c *checker) lacksCodeOfOthers(files []*goFile) bool {
 	export := keys.Handler(c.manifest.Export)
 	hasCode := func(f *goFile) bool {
 		return slices.ContainsFunc(f.syntax.Decls, func(d ast.Decl) bool {
@@ -103,7 +117,7 @@ func (c *checker) lacksCodeOfOthers(v *variant) bool {
 			return ok && (fn.Name.Name == export || fn.Name.Name == "Run" && fn.Recv != nil || c.topics.byOwn[fn.Name.Name] != nil)
 		})
 	}
-	return !slices.ContainsFunc(v.files, hasCode) && slices.ContainsFunc(c.files, hasCode)
+	return !slices.ContainsFunc(files, hasCode) && slices.ContainsFunc(c.files, hasCode)
 }
 
 func (c *checker) resolveEvents() {
@@ -255,11 +269,8 @@ func (c *checker) reportMissing(name string, topics []*topic) {
 		case found != name:
 			others = append(others, found)
 			continue
-		case c.receiver == nil:
-			c.diags.Errorf(pos, "no-handler", "%s is a method, but nothing constructs its receiver: add func New(ctx context.Context, env runtime.Env) (*%s, error)",
-				name, baseName(fn.Recv.List[0].Type))
 		default:
-			c.diags.Errorf(pos, "no-handler", "%s is not a method of %s, which New returns: return *%s", name, c.show(c.receiver), baseName(fn.Recv.List[0].Type))
+			c.diags.Errorf(pos, "no-handler", "%s %s", name, c.unreached(fn))
 		}
 		return
 	}
@@ -271,15 +282,35 @@ func (c *checker) reportMissing(name string, topics []*topic) {
 		c.unit.name, name, suggest.Hint(name, others), c.wanted(name, topics))
 }
 
+// unreached says why the registry cannot call a method, and the fix.
+func (c *checker) unreached(method *ast.FuncDecl) string {
+	recv := baseName(method.Recv.List[0].Type)
+	if c.receiver == nil {
+		return fmt.Sprintf("is a method, but nothing constructs its receiver: add func New(ctx context.Context, env runtime.Env) (*%s, error)", recv)
+	}
+	return fmt.Sprintf("is not a method of %s, which New returns: return *%s", c.show(c.receiver), recv)
+}
+
 // reportUnwired warns of functions that are named like handlers, and that nothing will call.
 func (c *checker) reportUnwired(export string, routes map[string][]*topic) {
+	for _, t := range c.subscribed {
+		for _, name := range t.own {
+			if spec, ok := c.unit.top[name].node.(*ast.ValueSpec); ok && routes[name] == nil {
+				c.diags.Warnf(c.project.pos(spec.Pos()), "unwired-handler", "%s will never run, because it is not a function: declare it as %s", name, c.wanted(name, []*topic{t}))
+			}
+		}
+	}
 	for _, fn := range c.functions() {
 		name := fn.Name.Name
-		if !isOwnHandler(fn) || name == export || routes[name] != nil || c.find(name) == nil {
+		if !isOwnHandler(fn) || name == export || routes[name] != nil {
 			continue
 		}
 		pos := c.project.pos(fn.Name.Pos())
 		switch t := c.topics.byOwn[name]; {
+		case c.find(name) == nil:
+			if fn.Recv.NumFields() == 1 && fn.Type.Params.NumFields() == 2 && slices.Contains(c.subscribed, t) {
+				c.diags.Warnf(pos, "unwired-handler", "%s will never run, because it %s", name, c.unreached(fn))
+			}
 		case t != nil && slices.Contains(c.subscribed, t):
 			c.diags.Warnf(pos, "unwired-handler", "%s will never run, because another function is named for %s: remove one", name, t.Key)
 		case t != nil:

@@ -32,7 +32,7 @@ type loader struct {
 func newLoader(ctx context.Context, p *project) *loader {
 	return &loader{
 		project: p, ctx: ctx, located: map[string]location{}, units: map[string]*unit{},
-		methods: map[string]bool{"Run": true, "Close": true},
+		methods: map[string]bool{"Run": true, "Close": true, "Validate": true},
 	}
 }
 

@@ -123,13 +123,19 @@ func (p *project) parseFileAs(dir, name string, mode parser.Mode) *goFile {
 	return f
 }
 
-// buildsOn applies the file's name and constraints. Nothing of the generating machine goes into the answer.
-func (f *goFile) buildsOn(goos string) bool {
+// buildsOn reports whether f is part of any build for goos.
+func (f *goFile) buildsOn(goos string) bool { return f.builds(goos, false) || f.builds(goos, true) }
+
+// builds applies the file's name and constraints. Nothing of the generating machine goes into the answer.
+func (f *goFile) builds(goos string, cgo bool) bool {
+	if !cgo && slices.ContainsFunc(f.syntax.Imports, func(spec *ast.ImportSpec) bool { return importOf(spec) == "C" }) {
+		return false
+	}
 	if f.header == nil {
 		return true
 	}
 	ctx := build.Context{
-		GOOS: goos, Compiler: "gc", CgoEnabled: true, ReleaseTags: build.Default.ReleaseTags,
+		GOOS: goos, Compiler: "gc", CgoEnabled: cgo, ReleaseTags: build.Default.ReleaseTags,
 		OpenFile: func(string) (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(f.header)), nil },
 	}
 	return slices.ContainsFunc([]string{"amd64", "arm64"}, func(arch string) bool {

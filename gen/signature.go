@@ -1,6 +1,7 @@
 package gen
 
 import (
+	"cmp"
 	"fmt"
 	"go/ast"
 	"go/types"
@@ -170,19 +171,38 @@ func (c *checker) checkSettings(ctor *constructor, param *types.Var) {
 		c.diags.Errorf(pos, "bad-constructor", "the settings of New are %s, but a config entry is an object: use a struct with json tags", c.show(ctor.settings))
 	case ctor.topics != nil && !c.project.canName(ctor.settings):
 		c.diags.Errorf(pos, "bad-constructor", "the settings of New are %s, which the registry cannot name: use a type, or an alias of it, that is %s", c.show(ctor.settings), nameable)
-	case !isMap:
-		c.checkSettingKeys(typ.Underlying().(*types.Struct))
+	default:
+		c.checkSettingKeys(typ, nil)
+		c.checkValidate(typ)
 	}
 }
 
-func (c *checker) checkSettingKeys(s *types.Struct) {
+// checkValidate finds a Validate that the runtime would pass over in silence. One from another package may be meant for other callers.
+func (c *checker) checkValidate(settings types.Type) {
+	obj, _, _ := types.LookupFieldOrMethod(settings, true, nil, "Validate")
+	fn, ok := obj.(*types.Func)
+	if !ok || fn.Pkg() != c.unit.types {
+		return
+	}
+	if sig := fn.Signature(); !matches(sig.Results(), errorType) || !matches(sig.Params()) && !matches(sig.Params(), c.topics.env) {
+		c.diags.Errorf(c.project.pos(fn.Pos()), "bad-lifecycle", "Validate is %s, and so would never be called: declare it as Validate() error or Validate(env runtime.Env) error", c.show(sig))
+	}
+}
+
+// checkSettingKeys checks the fields of typ, which the structs of outer embed.
+func (c *checker) checkSettingKeys(typ types.Type, outer []*types.Struct) {
+	s, ok := typ.Underlying().(*types.Struct)
+	if !ok || slices.Contains(outer, s) {
+		return
+	}
 	for i := range s.NumFields() {
 		f := s.Field(i)
+		inner := cmp.Or(pointee(f.Type()), f.Type())
 		key, _, _ := strings.Cut(reflect.StructTag(s.Tag(i)).Get("json"), ",")
 		switch {
 		case key == "-":
-		case key == "" && f.Embedded() && isStruct(f.Type()):
-			c.checkSettingKeys(f.Type().Underlying().(*types.Struct))
+		case key == "" && f.Embedded() && isStruct(inner):
+			c.checkSettingKeys(inner, append(outer, s))
 		case !f.Exported() && key != "":
 			c.diags.Errorf(c.project.pos(f.Pos()), "bad-setting", "the setting %q would never be filled, because %s is not exported: capitalise it", key, f.Name())
 		case f.Exported():
