@@ -17,6 +17,7 @@ import (
 	"golang.org/x/mod/modfile"
 
 	"github.com/hookgen/hookgen/internal/diag"
+	"github.com/hookgen/hookgen/internal/hookdir"
 	"github.com/hookgen/hookgen/internal/parallel"
 )
 
@@ -51,6 +52,9 @@ func openProject(dir string) (*project, error) {
 	p := &project{dir: dir, modules: map[string]*module{}, fset: token.NewFileSet(), declared: map[string]token.Pos{}}
 	if p.module = p.moduleOf(dir); p.module == nil {
 		return nil, fmt.Errorf("%s is not in a Go module: run `hookgen init`, or `go mod init`", dir)
+	}
+	if err := hookdir.CheckProject(dir, p.module.dir); err != nil {
+		return nil, err
 	}
 	p.importPath = p.module.importPath(dir)
 	return p, errors.Join(p.readConfig(), p.readOutputPackage())

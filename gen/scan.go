@@ -7,6 +7,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/hookgen/hookgen/internal/diag"
 	"github.com/hookgen/hookgen/internal/hookdir"
@@ -33,12 +34,14 @@ type hook struct {
 	wiring   wiring     // from check
 }
 
+// A root is a folder of hooks, relative to the project.
+type root struct {
+	dir    string
+	origin runtime.Origin
+}
+
 // scan finds the folders of every source but plugins, which the go command must locate first.
 func (p *project) scan() ([]*hook, error) {
-	type root struct {
-		dir    string
-		origin runtime.Origin
-	}
 	roots := []root{{"hooks/bundled", runtime.Bundled}, {"hooks/managed", runtime.Managed}, {".clawdbot/hooks", runtime.Workspace}}
 	for _, dir := range p.config.dirs {
 		if info, err := os.Stat(filepath.Join(p.dir, dir.value)); err != nil || !info.IsDir() || filepath.IsAbs(dir.value) {
@@ -49,12 +52,14 @@ func (p *project) scan() ([]*hook, error) {
 	}
 
 	var hooks []*hook
+	var scanned []hookdir.Folder
 	seen := map[string]bool{}
 	for _, r := range roots {
 		folders, err := scanRoot(filepath.Join(p.dir, r.dir))
 		if err != nil {
 			return nil, err
 		}
+		scanned = append(scanned, folders...)
 		for _, f := range folders {
 			if !seen[f.Dir] && (f.Manifest != "" || f.GoFiles != nil) {
 				seen[f.Dir] = true
@@ -62,7 +67,8 @@ func (p *project) scan() ([]*hook, error) {
 			}
 		}
 	}
-	p.reportUnscanned(seen)
+	p.reportMissed("hooks", roots, scanned)
+	p.reportMissed(".clawdbot/hooks", roots, scanned)
 	return hooks, nil
 }
 
@@ -92,17 +98,19 @@ func (p *project) newHook(f hookdir.Folder, origin runtime.Origin) *hook {
 	return h
 }
 
-// reportUnscanned warns of hooks that stand straight in hooks/, where Moltbot's workspaces keep them.
-func (p *project) reportUnscanned(seen map[string]bool) {
-	entries, _ := os.ReadDir(filepath.Join(p.dir, "hooks"))
-	for _, entry := range entries {
-		dir := filepath.Join(p.dir, "hooks", entry.Name())
-		if _, err := os.Stat(filepath.Join(dir, hookdir.Manifest)); err != nil || seen[dir] {
+// reportMissed names the Go hooks at or below dir that no scan reached. Within a source, such a one may be a pack's example.
+func (p *project) reportMissed(dir string, roots []root, scanned []hookdir.Folder) {
+	for _, f := range hookdir.Missed(filepath.Join(p.dir, dir), scanned) {
+		h := p.newHook(f, runtime.Workspace)
+		if f.GoFiles == nil || p.listed(p.config.exclude, h) {
 			continue
 		}
-		if f, err := hookdir.Read(dir); err == nil && f.GoFiles != nil && !p.listed(p.config.exclude, p.newHook(f, runtime.Workspace)) {
-			p.diags.Errorf(diag.Top(p.display(filepath.Join(dir, hookdir.Manifest))), "unscanned-hook",
-				"this hook would never run, because hooks/ itself is not scanned: move it to hooks/managed/, or put dirs: [hooks] in %s", configFile)
+		const message = "this hook would never run, because %[1]s/ itself is not scanned: move it to hooks/managed/, or put dirs: [%[1]s] in " + configFile
+		top := diag.Top(p.display(filepath.Join(f.Dir, f.Manifest)))
+		if slices.ContainsFunc(roots, func(r root) bool { return strings.HasPrefix(h.dir, path.Clean(r.dir)+"/") }) {
+			p.diags.Warnf(top, "unscanned-hook", message, path.Dir(h.dir))
+		} else {
+			p.diags.Errorf(top, "unscanned-hook", message, path.Dir(h.dir))
 		}
 	}
 }

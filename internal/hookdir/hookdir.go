@@ -120,6 +120,34 @@ func (f Folder) Packed() ([]Folder, error) {
 	return append(folders, more...), err
 }
 
+// Missed returns the hooks at any depth below dir that are not among scanned. It does not search a link,
+// which may lead in a circle, nor a scanned folder with a package.json, which may leave hooks out on purpose.
+func Missed(dir string, scanned []Folder) (missed []Folder) {
+	known := make(map[string]Folder, len(scanned))
+	for _, f := range scanned {
+		known[f.Dir] = f
+	}
+	var visit func(dir string)
+	visit = func(dir string) {
+		f, ok := known[dir]
+		if !ok {
+			if f, _ = Read(dir); f.IsHook() { // what cannot be listed has no manifest
+				missed = append(missed, f)
+			}
+		}
+		if f.subdirs == nil || ok && f.hasPackageJSON {
+			return
+		}
+		if info, err := os.Lstat(dir); err == nil && info.IsDir() {
+			for _, sub := range f.subdirs {
+				visit(sub)
+			}
+		}
+	}
+	visit(dir)
+	return missed
+}
+
 func (f Folder) children() ([]Folder, error) {
 	type result struct {
 		folder Folder

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/mod/modfile"
 
 	"github.com/hookgen/hookgen/gen"
+	"github.com/hookgen/hookgen/internal/hookdir"
 )
 
 // The paths of hookgen itself.
@@ -58,7 +59,7 @@ func Open(dir string, log io.Writer) (*Project, error) {
 	if p.modDir == "" {
 		return nil, fmt.Errorf("%s is not in a Go module: run `hookgen init`", dir)
 	}
-	return p, nil
+	return p, hookdir.CheckProject(dir, p.modDir)
 }
 
 // ModuleDir returns the folder of the project's go.mod.
