@@ -53,6 +53,9 @@ func foldName(name string) string { return strings.ToLower(strings.TrimSpace(nam
 // Handle gives the verdict of the first rule that matches.
 func (h *Hook) Handle(ctx context.Context, e *event.ToolCall) (event.Verdict, error) {
 	tool, c := foldName(e.ToolName), call{params: e.Params}
+	if tool == "" { // a host that misspells toolName would pass every deny
+		return event.Deny("tool-policy cannot judge a call that has no toolName"), nil
+	}
 	for _, r := range h.rules {
 		if !slices.ContainsFunc(r.tools, func(g glob) bool { return g.match(tool) }) {
 			continue

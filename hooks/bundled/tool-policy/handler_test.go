@@ -34,7 +34,7 @@ func TestTheManualsExample(t *testing.T) {
 		{"write", params{"path": "/srv/work/a/b", "content": "x\ny"}, ""},
 		{"READ", params{"path": "/srv/work/.env"}, "That file holds secrets."},
 		{"web_fetch", nil, ""},
-		{"", nil, fallback},
+		{"web_fetch", params{"path": ".ssh/id_rsa"}, "That file holds secrets."},
 	} {
 		if out := h.Emit("agent:tool_call", &event.ToolCall{ToolName: c.tool, Params: c.params}); out.Reason != c.reason || out.Denied != (c.reason != "") {
 			t.Errorf("%s %v: got %+v", c.tool, c.params, out)
@@ -71,6 +71,9 @@ func TestAllowsNarrowlyAndDeniesWidely(t *testing.T) {
 		{`p: "/w/*"`, params{"p": "/w/a..b"}, both},
 		{`p: "/w/*"`, params{"p": "/w/../x"}, onlyDeny},
 		{`p: "/w/*"`, params{"p": "/x/..//w/a"}, onlyDeny},
+		{`p: "/w/**"`, params{"p": "/w/a/../../x"}, onlyDeny},
+		{`p: "https://w/**"`, params{"p": "https://w/a?b&c"}, both},
+		{`p: "**"`, params{"p": "import '../a';\n"}, both},
 		{`p: "C:/w/*"`, params{"p": `c:\w\a`}, onlyDeny},
 		{`p: "*"`, params{"p": []any{}}, neither},
 		{`p: "*"`, params{"p": nil}, neither},
@@ -102,6 +105,8 @@ func TestABadRuleDenies(t *testing.T) {
 		first + `{action: "hush", tool: "t"}]`:                         `rules[1].action must be "allow" or "deny"`,
 		first + `{action: "deny"}]`:                                    "rules[1].tool must be a pattern",
 		first + `{action: "deny", tool: "hush|t"}]`:                    "rules[1].tool must be one name",
+		first + `{action: "deny", tool: "hush t"}]`:                    "rules[1].tool must be one name",
+		first + `{action: "deny", tool: ["t", "group:hush"]}]`:         "rules[1].tool names a group",
 		first + `{action: "allow", tool: "t", params: null}]`:          "rules[1].params must be an object",
 		first + `{action: "deny", tool: "t", params: {p: {hush: 1}}}]`: `rules[1].params["p"] must be a pattern`,
 		first + `{action: "deny", tool: "t", params: {p: null}}]`:      `rules[1].params["p"] must be a pattern`,
@@ -128,9 +133,12 @@ func TestDeniesWhatItCannotRead(t *testing.T) {
 		deep = []any{deep}
 	}
 	for _, value := range []any{deep, complex(1, 2)} {
-		if out := h.Try("agent:tool_call", &event.ToolCall{Params: params{"p": value}}); !out.Denied || out.Failures == nil {
+		if out := h.Try("agent:tool_call", &event.ToolCall{ToolName: "t", Params: params{"p": value}}); !out.Denied || out.Failures == nil {
 			t.Errorf("%T: got %+v", value, out)
 		}
+	}
+	if out := h.Emit("agent:tool_call", &event.ToolCall{}); !out.Denied || !strings.Contains(out.Reason, "no toolName") {
+		t.Errorf("a call with no name: got %+v", out)
 	}
 }
 

@@ -1,6 +1,7 @@
 package toolpolicy
 
 import (
+	"math"
 	"path"
 	"slices"
 	"strings"
@@ -35,8 +36,18 @@ type condition struct {
 
 type pattern struct {
 	glob
-	hazards int  // in its literal pieces
-	open    bool // it has **, so its stars may stand for hazards
+	most hazards // what a match may hold: the pattern's own, unless it has **
+}
+
+func newPattern(text string) pattern {
+	most := countHazards(text)
+	if strings.Contains(text, "**") {
+		most.operators = math.MaxInt
+		if !strings.ContainsAny(text, `/\`) { // /srv/work/** is how people write a folder, so it must not lead out of it
+			most.parents = math.MaxInt
+		}
+	}
+	return pattern{newGlob(text), most}
 }
 
 func newCondition(name string, patterns Patterns, action Action) condition {
@@ -45,7 +56,7 @@ func newCondition(name string, patterns Patterns, action Action) condition {
 		if !c.allow {
 			p = fold(p)
 		}
-		c.patterns = append(c.patterns, pattern{newGlob(p), hazards(p), strings.Contains(p, "**")})
+		c.patterns = append(c.patterns, newPattern(p))
 	}
 	return c
 }
@@ -60,7 +71,7 @@ func (c condition) holds(p *param) bool {
 	}
 	for i, text := range p.texts {
 		// A match holds all the pattern's own hazards, so any more of them are under a star.
-		if !slices.ContainsFunc(c.patterns, func(pat pattern) bool { return pat.match(text) && (pat.open || p.hazards(i) <= pat.hazards) }) {
+		if !slices.ContainsFunc(c.patterns, func(pat pattern) bool { return pat.match(text) && p.hazards(i).within(pat.most) }) {
 			return false
 		}
 	}
@@ -76,16 +87,25 @@ func isOperator(r rune) bool {
 	return false
 }
 
-// hazards counts the ways in which text may reach beyond what it starts with: operators, variables and ".." in a path.
-func hazards(text string) (n int) {
+// hazards counts the ways in which a text may reach beyond what it starts with.
+type hazards struct {
+	operators int // and variables
+	parents   int // ".." in a path
+}
+
+func (h hazards) within(most hazards) bool {
+	return h.operators <= most.operators && h.parents <= most.parents
+}
+
+func countHazards(text string) (n hazards) {
 	for _, r := range text {
 		if isOperator(r) || r == '$' {
-			n++
+			n.operators++
 		}
 	}
 	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r <= ' ' || strings.ContainsRune(`/\"'=:{,}`, r) }) {
 		if word == ".." {
-			n++
+			n.parents++
 		}
 	}
 	return n

@@ -26,7 +26,7 @@ type param struct {
 	irregular bool
 
 	folded []string
-	counts []int
+	counts []hazards
 }
 
 func (c *call) param(name string) *param {
@@ -121,9 +121,9 @@ func (p *param) readings() []string {
 	return p.folded
 }
 
-func (p *param) hazards(i int) int {
+func (p *param) hazards(i int) hazards {
 	for len(p.counts) <= i {
-		p.counts = append(p.counts, hazards(p.texts[len(p.counts)]))
+		p.counts = append(p.counts, countHazards(p.texts[len(p.counts)]))
 	}
 	return p.counts[i]
 }

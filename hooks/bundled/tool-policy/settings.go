@@ -80,8 +80,10 @@ func (r Rule) check() (faults []string) {
 	}
 	if fault := r.Tool.check(); fault != "" {
 		faults = append(faults, ".tool "+fault)
-	} else if slices.ContainsFunc(r.Tool, func(p string) bool { return foldName(p) == "" || strings.ContainsAny(p, "|,") }) {
+	} else if slices.ContainsFunc(r.Tool, func(p string) bool { return len(strings.Fields(p)) != 1 || strings.ContainsAny(p, "|,") }) {
 		faults = append(faults, ".tool must be one name or pattern, or a list of them")
+	} else if slices.ContainsFunc(r.Tool, func(p string) bool { return strings.HasPrefix(foldName(p), "group:") }) {
+		faults = append(faults, ".tool names a group of tools, which no call would match: list the tools")
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Params)) {
 		fault := r.Params[name].check()
