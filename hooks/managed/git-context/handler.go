@@ -8,14 +8,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hookgen/hookgen/runtime"
 	"github.com/hookgen/hookgen/runtime/event"
+	"github.com/hookgen/hookgen/runtime/hookio"
 )
 
 const fileName = "GIT_CONTEXT.md"
@@ -23,7 +24,7 @@ const fileName = "GIT_CONTEXT.md"
 // Settings come from the hook's entry in the config.
 type Settings struct {
 	// MaxFiles is how many changed files to list. The default is 50.
-	MaxFiles uint `json:"maxFiles"`
+	MaxFiles *uint `json:"maxFiles"`
 }
 
 // Hook runs git.
@@ -36,17 +37,22 @@ type Hook struct {
 // New finds git.
 func New(_ context.Context, env runtime.Env, s Settings) (*Hook, error) {
 	git, err := env.LookPath("git")
-	return &Hook{env: env, git: git, maxFiles: int(min(cmp.Or(s.MaxFiles, 50), 1<<20))}, err
+	return &Hook{env: env, git: git, maxFiles: int(min(*cmp.Or(s.MaxFiles, new(uint(50))), 1<<20))}, err
 }
 
 var errNoRepository = errors.New("not a git repository")
 
 // Handle adds the branch and the changed files to the bootstrap files.
 func (h *Hook) Handle(ctx context.Context, e *event.Bootstrap) error {
-	dir := cmp.Or(e.WorkspaceDir, h.env.Workspace)
-	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+	root, err := hookio.OpenRoot(e.WorkspaceDir, h.env)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, hookio.ErrNoWorkspace) {
 		return nil
 	}
+	if err != nil {
+		return err
+	}
+	defer func() { _ = root.Close() }()
+	dir := filepath.Clean(root.Name())
 	status, err := h.status(ctx, dir)
 	if errors.Is(err, errNoRepository) {
 		return nil
@@ -67,13 +73,14 @@ func (h *Hook) status(ctx context.Context, dir string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	off := [][2]string{{"core.fsmonitor", "false"}, {"core.quotePath", "false"}}
+	off := [][2]string{{"core.fsmonitor", "false"}, {"core.quotePath", "false"}, {"color.status", "false"}, {"status.relativePaths", "true"}}
 	for key := range strings.SplitSeq(keys, "\x00") {
 		if strings.HasPrefix(key, "filter.") {
 			off = append(off, [2]string{key, ""})
 		}
 	}
-	return h.run(ctx, dir, off, "status", "--porcelain", "--branch", "--ignore-submodules=all", "--no-renames", "--", ".")
+	// Not --porcelain, whose paths start at the top of the repository, which may be above the workspace.
+	return h.run(ctx, dir, off, "status", "--short", "--branch", "--ignore-submodules=all", "--no-renames", "--", ".")
 }
 
 func (h *Hook) run(ctx context.Context, dir string, config [][2]string, args ...string) (string, error) {
@@ -89,10 +96,17 @@ func (h *Hook) run(ctx context.Context, dir string, config [][2]string, args ...
 		if bytes.Contains(exit.Stderr, []byte(errNoRepository.Error())) {
 			return "", errNoRepository
 		}
-		return "", fmt.Errorf("git %s: %w: %s", args[0], err, bytes.TrimSpace(exit.Stderr))
+		complaint, _, _ := strings.Cut(string(exit.Stderr), "\n")
+		return "", fmt.Errorf("git %s: %w: %s; run git status in the workspace for more", args[0], err, fromPath.ReplaceAllString(complaint, "…"))
 	}
-	return string(out), err
+	if err != nil {
+		return "", fmt.Errorf("cannot run git: %w", hookio.Cause(err))
+	}
+	return string(out), nil
 }
+
+// fromPath is the rest of a line from its first path on. Paths come from the config, so status must not show them.
+var fromPath = regexp.MustCompile(`\S*[/\\].*`)
 
 func (h *Hook) describe(status string) string {
 	lines := strings.Split(strings.TrimRight(status, "\n"), "\n")

@@ -1,9 +1,11 @@
 package gitcontext
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/hookgen/hookgen/runtime/event"
@@ -76,5 +78,34 @@ func TestNeedsGit(t *testing.T) {
 	h := hooktest.Start(t, New, hooktest.Env("PATH", t.TempDir()), hooktest.MayNotRun())
 	if s := h.Status(); s.Eligible || len(s.Missing.Bins) != 1 {
 		t.Errorf("got %+v", s)
+	}
+}
+
+func TestAWorkspaceWithinARepository(t *testing.T) {
+	for settings, want := range map[string]string{`{}`: "\n    A  a.txt\n", `{maxFiles: 0}`: "\nand 1 more.\n"} {
+		h := hooktest.Start(t, New, hooktest.Settings(settings))
+		sub := filepath.Join(h.Workspace, "sub")
+		git(t, h.Workspace, "init")
+		git(t, h.Workspace, "config", "color.ui", "always")
+		if err := os.Mkdir(sub, 0o700); err != nil {
+			t.Fatal(err)
+		}
+		write(t, sub, "a.txt", "1")
+		git(t, sub, "add", ".")
+		e := &event.Bootstrap{WorkspaceDir: sub}
+		if h.Emit("agent:bootstrap", e); len(e.BootstrapFiles) != 1 || !strings.HasSuffix(e.BootstrapFiles[0].Content, want) {
+			t.Errorf("%s: got %+v, want it to end in %q", settings, e.BootstrapFiles, want)
+		}
+	}
+}
+
+func TestAnErrorHoldsNoPath(t *testing.T) {
+	h := hooktest.Start(t, New)
+	write(t, h.Workspace, ".git", "junk")
+	for dir, want := range map[string]string{h.Workspace: "invalid gitfile format", filepath.Join(h.Workspace, ".git"): "cannot open the workspace"} {
+		got := fmt.Sprint(h.Try("agent:bootstrap", &event.Bootstrap{WorkspaceDir: dir}).Failures)
+		if !strings.Contains(got, want) || strings.Contains(got, h.Workspace) {
+			t.Errorf("got %s, want %s", got, want)
+		}
 	}
 }
