@@ -16,6 +16,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/hookgen/hookgen/internal/atomicfile"
+	"github.com/hookgen/hookgen/internal/home"
 	"github.com/hookgen/hookgen/internal/textfile"
 	"github.com/hookgen/hookgen/runtime"
 )
@@ -39,7 +40,7 @@ func Workspace(h *runtime.Header, env runtime.Env) (string, error) {
 	if dir = cmp.Or(dir, env.Workspace); dir == "" {
 		return "", ErrNoWorkspace
 	}
-	return dir, nil
+	return home.Expand(dir), nil
 }
 
 // OpenRoot opens the event's workspace, else the host's.
@@ -49,7 +50,7 @@ func OpenRoot(eventDir string, env runtime.Env) (*os.Root, error) {
 		return nil, ErrNoWorkspace
 	}
 	// With the dot, a FIFO of that name is refused rather than opened.
-	root, err := os.OpenRoot(dir + string(os.PathSeparator) + ".")
+	root, err := os.OpenRoot(home.Expand(dir) + string(os.PathSeparator) + ".")
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the workspace: %w", Cause(err))
 	}

@@ -12,8 +12,8 @@ import (
 // completeHooks offers the hooks that keep accepts. Completion has nowhere to report an error to.
 func (h *Host) completeHooks(keep func(runtime.HookStatus) bool) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, prefix string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
-		cfg, _ := h.configToEdit()
-		status, _ := h.statusUnder(cmd, cfg, false)
+		file, _ := h.configToEdit()
+		status, _ := h.statusUnder(cmd, file.Config, false)
 		for _, s := range status.Hooks {
 			if len(args) == 0 && strings.HasPrefix(s.Name, prefix) && keep(s) {
 				names = append(names, cobra.CompletionWithDesc(term.Clean(s.Name), term.Clean(s.Description)))

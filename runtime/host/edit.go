@@ -29,12 +29,12 @@ func (h *Host) switchCommand(cmd *cobra.Command, on bool) *cobra.Command {
 	cmd.Args = cobra.ExactArgs(1)
 	cmd.ValidArgsFunction = h.completeHooks(func(s runtime.HookStatus) bool { return s.Off == on })
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		find := func() (runtime.HookStatus, error) {
-			cfg, err := h.configToEdit()
-			if err != nil {
+		var file config.File
+		find := func() (_ runtime.HookStatus, err error) {
+			if file, err = h.configToEdit(); err != nil {
 				return runtime.HookStatus{}, err
 			}
-			status, err := h.statusUnder(cmd, cfg, false)
+			status, err := h.statusUnder(cmd, file.Config, false)
 			if err != nil {
 				return runtime.HookStatus{}, err
 			}
@@ -44,6 +44,7 @@ func (h *Host) switchCommand(cmd *cobra.Command, on bool) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		warn(cmd, file.Warnings)
 		path, err := h.ConfigPath()
 		if err != nil {
 			return err
@@ -70,12 +71,12 @@ func (h *Host) switchCommand(cmd *cobra.Command, on bool) *cobra.Command {
 }
 
 // configToEdit lets variables be unset: an edit keeps their text, and an operator's shell seldom has the service's secrets.
-func (h *Host) configToEdit() (runtime.Config, error) {
+func (h *Host) configToEdit() (config.File, error) {
 	file, err := h.readConfig()
 	if errors.Is(err, config.ErrUnset) {
 		err = nil
 	}
-	return file.Config, err
+	return file, err
 }
 
 func (h *Host) migrateCommand() *cobra.Command {
@@ -103,6 +104,8 @@ func (h *Host) migrateCommand() *cobra.Command {
 		switch {
 		case errors.Is(err, fs.ErrNotExist) && m.Changes == nil:
 			say("Nothing to migrate: there is no %s.", path)
+		case err != nil && m.Changes != nil:
+			return fmt.Errorf("none of these moves was written: %w", err)
 		case err != nil:
 			return err
 		case m.Backup != "":
@@ -119,18 +122,19 @@ func (h *Host) migrateCommand() *cobra.Command {
 
 // migrator refuses if no hook would look at the config, since it would then pass for up to date.
 func (h *Host) migrator(cmd *cobra.Command) (config.Migrator, error) {
-	cfg, err := h.configToEdit()
+	file, err := h.configToEdit()
 	if err != nil {
 		return nil, err
 	}
-	status, err := h.statusUnder(cmd, cfg, false)
+	warn(cmd, file.Warnings)
+	status, err := h.statusUnder(cmd, file.Config, false)
 	if err != nil {
 		return nil, err
 	}
 	if !slices.ContainsFunc(status.Events, func(e runtime.EventStatus) bool { return e.Name == "legacy:config" && len(e.Subscribers) > 0 }) {
 		return nil, fmt.Errorf("no hook that runs handles legacy:config, so nothing can be migrated; see %s list", cmd.Parent().CommandPath())
 	}
-	opts, err := h.optionsFor(cmd, cfg)
+	opts, err := h.optionsFor(cmd, file.Config)
 	return func(raw runtime.Config) (*runtime.LegacyConfig, error) {
 		return runtime.Migrate(cmd.Context(), h.registry, opts, raw)
 	}, err

@@ -18,6 +18,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hookgen/hookgen/internal/home"
 	"github.com/hookgen/hookgen/internal/suggest"
 	"github.com/hookgen/hookgen/internal/term"
 	"github.com/hookgen/hookgen/runtime"
@@ -158,10 +159,13 @@ func ExitCode(err error) int {
 	return 0
 }
 
+// Registry returns the host's topics and its compiled-in hooks.
+func (h *Host) Registry() runtime.Registry { return h.registry }
+
 // StateDir returns the state folder, as an absolute path.
 func (h *Host) StateDir() (string, error) {
 	if h.stateFlag != "" {
-		return filepath.Abs(h.stateFlag)
+		return filepath.Abs(home.Expand(h.stateFlag))
 	}
 	return runtime.DefaultStateDir()
 }
@@ -169,7 +173,7 @@ func (h *Host) StateDir() (string, error) {
 // ConfigPath returns the config's file, which may not exist.
 func (h *Host) ConfigPath() (string, error) {
 	if h.configFlag != "" {
-		return h.configFlag, nil
+		return home.Expand(h.configFlag), nil
 	}
 	state, err := h.StateDir()
 	return filepath.Join(state, "moltbot.json"), err
@@ -179,8 +183,20 @@ func (h *Host) ConfigPath() (string, error) {
 func (h *Host) orEmpty(file config.File, err error) (config.File, error) {
 	if h.configFlag == "" && errors.Is(err, fs.ErrNotExist) {
 		file.Config, err = runtime.Config{}, nil
+		file.Warnings = append(file.Warnings, h.unreadConfigs()...)
 	}
 	return file, err
+}
+
+// unreadConfigs tells of a config under one of Moltbot's other names, whose owner would believe it to be in force.
+func (h *Host) unreadConfigs() (warnings []string) {
+	state, _ := h.StateDir() // the caller has used it
+	for _, name := range []string{"clawdbot.json", "openclaw.json"} {
+		if _, err := os.Stat(filepath.Join(state, name)); err == nil {
+			warnings = append(warnings, "the state folder has no moltbot.json, and its "+name+" is not read; name that with --config")
+		}
+	}
+	return warnings
 }
 
 func (h *Host) readConfig() (config.File, error) {
