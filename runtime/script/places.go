@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
+	"github.com/hookgen/hookgen/internal/home"
 	"github.com/hookgen/hookgen/internal/hookdir"
 	"github.com/hookgen/hookgen/runtime"
+	"github.com/hookgen/hookgen/runtime/hookio"
 	"github.com/hookgen/hookgen/runtime/script/internal/bundle"
 )
 
@@ -30,7 +32,8 @@ type places struct {
 type root struct {
 	dir    string
 	origin runtime.Origin
-	key    string // where the config names it, if it does
+	name   string // for messages, which must not show a path from the config
+	extra  bool   // the config names it
 }
 
 // A handler is an element of hooks.internal.handlers. Its module is a script or, if file is empty, the name of a hook.
@@ -56,25 +59,26 @@ func readPlaces(env runtime.Env) (*places, error) {
 	if err := errors.Join(env.Config(sectionPath, &section), env.Config(sectionPath+".load.extraDirs", &extraDirs)); err != nil {
 		return nil, err
 	}
+	hookio.WarnOfTypos(env, sectionPath+".load", "extraDirs")
 	p := &places{
 		state: env.StateDir, off: section.Enabled != nil && !*section.Enabled, entries: section.Entries,
 		compiled: env.Compiled, lookPath: env.LookPath,
 	}
-	add := func(origin runtime.Origin, base string, dirs ...string) {
+	add := func(origin runtime.Origin, base, owner string, dirs ...string) {
 		for _, dir := range dirs {
 			if base != "" {
-				p.roots = append(p.roots, root{dir: filepath.Join(base, dir), origin: origin})
+				p.roots = append(p.roots, root{dir: filepath.Join(base, dir), origin: origin, name: "the " + owner + "'s " + dir})
 			}
 		}
 	}
-	add(runtime.Bundled, env.StateDir, "hooks/bundled")
-	add(runtime.Managed, env.StateDir, "hooks/managed", "hooks")
+	add(runtime.Bundled, env.StateDir, "state folder", "hooks/bundled")
+	add(runtime.Managed, env.StateDir, "state folder", "hooks/managed", "hooks")
 	for i, dir := range extraDirs {
 		if dir = strings.TrimSpace(dir); dir != "" {
-			p.roots = append(p.roots, root{absolute(dir, ""), runtime.Managed, fmt.Sprintf("%s.load.extraDirs[%d]", sectionPath, i)})
+			p.roots = append(p.roots, root{absolute(dir, ""), runtime.Managed, fmt.Sprintf("%s.load.extraDirs[%d]", sectionPath, i), true})
 		}
 	}
-	add(runtime.Workspace, env.Workspace, ".clawdbot/hooks", "hooks/managed", "hooks/bundled", "hooks")
+	add(runtime.Workspace, env.Workspace, "workspace", ".clawdbot/hooks", "hooks/managed", "hooks/bundled", "hooks")
 
 	for _, h := range section.Handlers {
 		if bundle.IsScript(h.Module) {
@@ -88,12 +92,7 @@ func readPlaces(env runtime.Env) (*places, error) {
 // absolute expands a leading ~, and takes a relative path from base or, without one, the working folder.
 // A path that it cannot complete is found missing later.
 func absolute(path, base string) string {
-	if rest, ok := strings.CutPrefix(filepath.ToSlash(path)+"/", "~/"); ok {
-		if home, err := os.UserHomeDir(); err == nil {
-			return filepath.Join(home, rest)
-		}
-	}
-	if !filepath.IsAbs(path) {
+	if path = home.Expand(path); !filepath.IsAbs(path) {
 		path = filepath.Join(base, path)
 	}
 	if abs, err := filepath.Abs(path); err == nil {
@@ -112,12 +111,13 @@ func (p *places) enabled(h *runtime.Hook) bool {
 // scan lists a root, which may itself be a hook if the config names it.
 // What is wrong in the workspace is only a warning, since an agent's files must not stop the host.
 func (r root) scan() (folders []hookdir.Folder, warning string, err error) {
-	if r.key != "" {
-		top, err := hookdir.Read(r.dir)
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil, r.key + " names a folder that does not exist", nil
-		}
-		if top.IsHook() {
+	if r.extra {
+		switch top, err := hookdir.Read(r.dir); {
+		case errors.Is(err, fs.ErrNotExist):
+			return nil, r.name + " names a folder that does not exist", nil
+		case errors.Is(err, syscall.ENOTDIR):
+			return nil, r.name + " is not a folder; name a single script in " + sectionPath + ".handlers", nil
+		case top.IsHook():
 			return []hookdir.Folder{top}, "", nil
 		}
 	}
@@ -126,13 +126,21 @@ func (r root) scan() (folders []hookdir.Folder, warning string, err error) {
 			break
 		}
 	}
-	if _, partial := errors.AsType[*hookdir.ListError](err); partial || err != nil && r.origin == runtime.Workspace {
+	if err == nil {
+		return folders, "", nil
+	}
+	if _, partial := errors.AsType[*hookdir.ListError](err); partial {
 		return folders, err.Error(), nil
 	}
-	if err != nil {
-		return nil, "", fmt.Errorf("cannot look for script hooks: %w", err)
+	place := r.name
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path != r.dir {
+		place = filepath.Base(failed.Path) + ", under " + place
 	}
-	return folders, "", nil
+	err = fmt.Errorf("cannot look for script hooks in %s: %w", place, hookio.Cause(err))
+	if r.origin == runtime.Workspace {
+		return nil, err.Error(), nil
+	}
+	return nil, "", err
 }
 
 // resolved follows symlinks, as far as the path exists.
