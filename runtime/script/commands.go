@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"slices"
 	"syscall"
 
@@ -16,9 +15,7 @@ import (
 	"github.com/hookgen/hookgen/internal/hookdir"
 	"github.com/hookgen/hookgen/internal/pack"
 	"github.com/hookgen/hookgen/internal/term"
-	"github.com/hookgen/hookgen/runtime"
 	"github.com/hookgen/hookgen/runtime/host"
-	"github.com/hookgen/hookgen/runtime/script/internal/bundle"
 )
 
 func installCommand(h *host.Host) *cobra.Command {
@@ -76,7 +73,7 @@ func storeCommand(h *host.Host, cmd *cobra.Command, dryRun *bool, change func(co
 			if err := installDependencies(ctx, p); err != nil {
 				return err
 			}
-			more, err := vet(p, modulesDir(state))
+			more, err := vet(ctx, p, h.Registry(), state)
 			notes = append(notes, more...)
 			return err
 		}}
@@ -93,39 +90,6 @@ func storeCommand(h *host.Host, cmd *cobra.Command, dryRun *bool, change func(co
 		return nil
 	}
 	return cmd
-}
-
-// vet refuses a pack with a script that could not run. A hook that has something yet to be built or installed gets a note.
-func vet(p *pack.Pack, modules string) (notes []string, err error) {
-	for _, f := range p.Hooks {
-		sc := readFolder(f, runtime.Managed)
-		if sc.isGo {
-			notes = append(notes, sc.Name+" is written in Go: build it in with hookgen build --installed")
-			continue
-		}
-		sc.checkEvents()
-		mayCome := false
-		if sc.Problem.Reason == "" {
-			built := bundle.Build(sc.entry(), modules)
-			sc.check(built)
-			mayCome = built.Failure.NeedsPackage && len(sc.Install) > 0
-		}
-		switch {
-		case mayCome:
-			notes = append(notes, fmt.Sprintf("%s: %s; run the command deps %[1]s", sc.Name, sc.Problem.Reason))
-		case sc.Problem.Reason != "":
-			return nil, errors.New(term.Clean(fmt.Sprintf("%s could not run: %v", finalName(sc, p), sc.Problem)))
-		}
-	}
-	return notes, nil
-}
-
-// finalName names a hook that has no name of its own after the folder that it will have, not the one that it is staged in.
-func finalName(sc *script, p *pack.Pack) string {
-	if sc.Dir == p.Dir && sc.Name == filepath.Base(p.Dir) {
-		return p.Name
-	}
-	return sc.Name
 }
 
 func installed(h *host.Host) cobra.CompletionFunc {

@@ -112,6 +112,18 @@ func TestConfigStaysOutOfResultsAndLogs(t *testing.T) {
 	}
 }
 
+func TestAnErrorHoldsNoValueWhateverItsName(t *testing.T) {
+	const (
+		cfg    = `{"db": {"dsn": "pg://u:pw@h", "password": {"main": "swordfish"}, "mode": "default"}}`
+		throws = `throw new Error(["default", process.env.SHOP_URL, "pg://u:pw@h", "swordfish"].join())`
+	)
+	t.Setenv("SHOP_URL", "https://u:pw@shop")
+	for _, code := range []string{"export default () => {" + throws + "}", throws + "; export default () => {}"} {
+		_, err := startSerial(t, files{}.hook("h", code, onNew), cfg).send("")
+		contains(t, err, "default,[redacted],[redacted],[redacted] (handler.ts:1:")
+	}
+}
+
 func TestNewConfigReachesARunningScript(t *testing.T) {
 	r := start(t, files{}.hook("h", `let n = 0; export default (e) => ({message: [++n, e.context.cfg.word].join()})`, onNew), `{"word": "old"}`)
 	equal(t, r.replies(""), "1,old")

@@ -135,10 +135,12 @@ func TestInstallRefusesWhatCouldNotRun(t *testing.T) {
 		"path/package.json": `{"dependencies": {"word": "file:../word"}}`, "unlisted/package.json": `{"dependencies": {"word": "1"}}`,
 	}
 	f.hook("path", usesWord, onNew).hook("unlisted", usesWord, onNew).hook("undeclared", usesWord, onNew).
-		hook("inside", `import { x } from "openclaw/plugin-sdk"; export default x`, onNew).write(t, o.dir)
+		hook("inside", `import { x } from "openclaw/plugin-sdk"; export default x`, onNew).
+		hook("typo", saying("a"), "events: [comand:new]").hook("nogate", saying("a"), onNew, "guard: true").write(t, o.dir)
 	for name, want := range map[string]string{
 		"go": "a hook in Go is built in", "path": "is not a package of a registry", "unlisted": "npm cannot install its dependencies",
 		"undeclared": "which is not installed", "inside": "part of Moltbot itself",
+		"typo": `did you mean "command:new"`, "nogate": "command:new cannot be denied",
 	} {
 		o.run("install ./"+name, 1, want)
 		o.absent("state/hooks/managed/" + name)

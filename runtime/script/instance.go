@@ -89,7 +89,7 @@ func (in *instance) handle(ctx context.Context, sub subscription, e runtime.Any)
 		err = applyResult(e, event, result)
 	}
 	if result.Error != "" {
-		err = errors.New(in.withoutSecrets(result.Error))
+		err = errors.New(in.redact(result.Error))
 	}
 	return result, err
 }
@@ -124,7 +124,7 @@ func (in *instance) ready(ctx context.Context) (*node.Module, error) {
 		case err != nil && m.Shared(): // the fault may be another's, so it gets a try on its own
 		case in.noteLoad(p, err):
 		case err != nil:
-			return nil, fmt.Errorf("cannot be loaded: %w", err)
+			return nil, errors.New("cannot be loaded: " + in.redact(err.Error()))
 		default:
 			return m, nil
 		}
@@ -142,7 +142,7 @@ func (in *instance) current() (*node.Module, *program, error) {
 		path := strings.TrimPrefix(in.env.Getenv("NODE_PATH")+string(os.PathListSeparator)+in.modules, string(os.PathListSeparator))
 		m, err := in.source.pool.Load(node.Script{
 			Node: in.script.node, Name: in.script.Name, Bundle: in.program.Bundle, Exports: in.script.exports(),
-			Environ: append(in.env.Environ(), "NODE_PATH="+path), Logger: in.env.Logger, Redact: in.withoutSecrets,
+			Environ: append(in.env.Environ(), "NODE_PATH="+path), Logger: in.env.Logger, Redact: in.redact,
 			Alone: in.alone || in.script.guard,
 		})
 		if err != nil {
@@ -171,12 +171,12 @@ func (in *instance) noteLoad(p *program, err error) (again bool) {
 			in.module.Stop()
 		}
 		in.program, in.module = fallback, nil
-		in.env.Logger.Error("script cannot be loaded, so its last good version runs", "error", in.withoutEnv(err))
-		in.env.Warn("its last good version still runs, because the new one cannot be loaded: " + in.withoutEnv(err))
+		in.env.Logger.Error("script cannot be loaded, so its last good version runs", "error", in.redact(err.Error()))
+		in.env.Warn("its last good version still runs, because the new one cannot be loaded: " + in.redact(err.Error()))
 		return true
 	default:
 		in.ailing = true
-		in.env.Report(runtime.Health{Problem: runtime.Problem{Reason: "cannot be loaded: " + in.withoutEnv(err), Remedy: "correct the script"}})
+		in.env.Report(runtime.Health{Problem: runtime.Problem{Reason: "cannot be loaded: " + in.redact(err.Error()), Remedy: "correct the script"}})
 	}
 	return false
 }

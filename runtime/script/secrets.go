@@ -4,24 +4,43 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"unicode"
 )
 
-// withoutEnv takes the environment's values out of an error from top-level code, which goes into status.
-func (in *instance) withoutEnv(err error) string {
-	return redact(err.Error(), in.variables(func(string) bool { return true }))
-}
-
-// withoutSecrets cleans a handler's error. The runtime knows what a hook requires, but a script sees the whole config and environment.
-func (in *instance) withoutSecrets(text string) string {
+// redact takes the values of the environment and the config out of a script's error, which goes into status and the log.
+// The runtime knows only what a hook requires, but a script sees all of both, and a name such as DATABASE_URL tells nothing.
+func (in *instance) redact(text string) string {
 	var cfg any
 	_ = json.Unmarshal(*in.source.cfg.Load(), &cfg) // setConfig encoded it
-	return redact(text, appendSecrets(in.variables(namesSecret), cfg, false))
+	values := appendValues(nil, cfg, false)
+	for _, pair := range in.env.Environ() {
+		_, value, _ := strings.Cut(pair, "=")
+		values = append(values, value)
+	}
+	const shortest = 6 // less would blank out parts of ordinary words
+	values = slices.DeleteFunc(values, func(value string) bool { return len(value) < shortest || !strings.Contains(text, value) })
+	slices.SortFunc(values, func(a, b string) int { return len(b) - len(a) })
+	var pairs []string
+	for _, value := range values {
+		pairs = append(pairs, value, "[redacted]")
+	}
+	return strings.NewReplacer(pairs...).Replace(text)
 }
 
-func (in *instance) variables(wanted func(name string) bool) (values []string) {
-	for _, pair := range in.env.Environ() {
-		if name, value, _ := strings.Cut(pair, "="); wanted(name) {
-			values = append(values, value)
+// appendValues spares a plain word such as "default", which any error may use, unless a key above it suggests a secret.
+func appendValues(values []string, value any, secret bool) []string {
+	switch v := value.(type) {
+	case string:
+		if secret || strings.ContainsFunc(v, func(r rune) bool { return !unicode.IsLower(r) }) {
+			return append(values, v)
+		}
+	case []any:
+		for _, elem := range v {
+			values = appendValues(values, elem, secret)
+		}
+	case map[string]any:
+		for key, elem := range v {
+			values = appendValues(values, elem, secret || namesSecret(key))
 		}
 	}
 	return values
@@ -32,34 +51,4 @@ func namesSecret(name string) bool {
 	return slices.ContainsFunc([]string{"token", "key", "secret", "pass", "credential", "auth", "webhook"}, func(word string) bool {
 		return strings.Contains(name, word)
 	})
-}
-
-func appendSecrets(values []string, value any, secret bool) []string {
-	switch v := value.(type) {
-	case string:
-		if secret {
-			return append(values, v)
-		}
-	case []any:
-		for _, elem := range v {
-			values = appendSecrets(values, elem, secret)
-		}
-	case map[string]any:
-		for key, elem := range v {
-			values = appendSecrets(values, elem, namesSecret(key))
-		}
-	}
-	return values
-}
-
-// redact spares short values, which would blank out ordinary words.
-func redact(text string, values []string) string {
-	const shortest = 6
-	slices.SortFunc(values, func(a, b string) int { return len(b) - len(a) })
-	for _, value := range values {
-		if len(value) >= shortest {
-			text = strings.ReplaceAll(text, value, "[redacted]")
-		}
-	}
-	return text
 }
