@@ -132,20 +132,24 @@ func (p *patcher) add(o *object, want map[string]any, have map[string]*member, t
 	for _, key := range slices.Sorted(maps.Keys(want)) {
 		if have[key] == nil {
 			m := p.moved(key, want[key], indent, tall)
-			if m.lead = space + m.lead; tall {
-				m.lead = p.eol + indent + m.lead[len(space):]
-			}
 			added, first = append(added, m), min(first, m.at)
 		}
 	}
 	if added == nil {
 		return first
 	}
+	opens := !tall && slices.ContainsFunc(added, (*member).needsLines)
+	if tall = tall || opens; tall {
+		space = p.eol + indent
+	}
+	for _, m := range added {
+		m.lead = space + m.lead
+	}
 	if len(o.members) == 0 {
 		o.trailingComma = tall && p.trailingCommas
-		if tall && !hasBreak(o.closing) {
-			o.closing = strings.TrimRight(o.closing, " \t") + p.eol + o.indent
-		}
+	}
+	if (opens || tall && len(o.members) == 0) && !hasBreak(o.closing) {
+		o.closing = strings.TrimRight(o.closing, " \t") + p.eol + o.indent
 	}
 	// What came from within o stands where it stood; the rest follows, in its old order.
 	place := func(m *member) int {
@@ -160,6 +164,11 @@ func (p *patcher) add(o *object, want map[string]any, have map[string]*member, t
 		m.lead = strings.TrimPrefix(m.lead, space)
 	}
 	return first
+}
+
+// needsLines reports whether a new member cannot share one line with others, because of its comments or its value.
+func (m *member) needsLines() bool {
+	return hasBreak(m.lead+m.text) || comments(m.post) != nil || m.object != nil && hasBreak(m.object.closing)
 }
 
 // moved returns a member for a new key, made of a removed one if possible.

@@ -37,6 +37,10 @@ var edits = [][3]string{
 		"{\n  // why\n  old: {\n    id: 12345678901234567891, // big\n  },\n  z: 1,\n}", `{z: 1, to: {old: {id: 12345678901234567891}}}`,
 		"{\n  to: {\n    // why\n    old: {\n      id: 12345678901234567891, // big\n    },\n  },\n  z: 1,\n}",
 	},
+	{
+		"{\n  to: { z: 1 },\n  // why\n  a: 1, // one\n  b: 2, // two\n}", `{to: {z: 1, a: 1, in: {b: 2}}}`,
+		"{\n  to: { z: 1,\n    // why\n    a: 1, // one\n    in: {\n      b: 2, // two\n    }\n  },\n}",
+	},
 }
 
 func TestApply(t *testing.T) {
