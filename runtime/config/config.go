@@ -2,11 +2,7 @@
 // Its errors and warnings name files, lines, keys and variables, and never a value.
 package config
 
-import (
-	"os"
-
-	"github.com/hookgen/hookgen/runtime"
-)
+import "github.com/hookgen/hookgen/runtime"
 
 // A File is a config as it was read.
 type File struct {
@@ -38,7 +34,7 @@ func Read(path string) (File, error) {
 	if err != nil {
 		return f, err
 	}
-	return f, expand(f.Config, os.LookupEnv, path+": ")
+	return f, expand(f.Config, path)
 }
 
 // Parse reads a config from JSON5 text, and leaves ${VAR} and $include as they are written.
@@ -48,9 +44,4 @@ func Parse(text string) (runtime.Config, error) {
 		return runtime.Config{}, err
 	}
 	return root.Value().(map[string]any), nil
-}
-
-// Expand replaces each ${VAR} in the strings of cfg, in place. lookup is like os.LookupEnv.
-func Expand(cfg runtime.Config, lookup func(name string) (string, bool)) error {
-	return expand(cfg, lookup, "")
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,16 +16,15 @@ import (
 var ErrUnset = errors.New("is not set")
 
 type expander struct {
-	lookup func(string) (string, bool)
 	inline map[string]string // the config's own env section
-	prefix string            // of errors
+	file   string
 	path   []string
 	added  int
 	errs   []error
 }
 
-func expand(cfg runtime.Config, lookup func(string) (string, bool), prefix string) error {
-	x := expander{lookup: lookup, prefix: prefix}
+func expand(cfg runtime.Config, file string) error {
+	x := expander{file: file}
 	// The env section goes first, and sees only the environment, so nothing is expanded twice or in a circle.
 	inline := map[string]string{}
 	x.member(cfg, "env")
@@ -43,7 +43,7 @@ func expand(cfg runtime.Config, lookup func(string) (string, bool), prefix strin
 		}
 	}
 	if x.added > maxSize {
-		return fmt.Errorf("%sits variables add more than %d MiB to the config", prefix, maxSize>>20)
+		return fmt.Errorf("%s: its variables add more than %d MiB to the config", file, maxSize>>20)
 	}
 	return errors.Join(x.errs...)
 }
@@ -98,7 +98,7 @@ func (x *expander) text(rest string) string {
 }
 
 func (x *expander) variable(name string) string {
-	value, set := x.lookup(name)
+	value, set := os.LookupEnv(name)
 	if inline, ok := x.inline[name]; ok && value == "" {
 		value, set = inline, true
 	}
@@ -107,8 +107,8 @@ func (x *expander) variable(name string) string {
 		return value
 	}
 	if len(x.errs) < maxReported {
-		x.errs = append(x.errs, fmt.Errorf("%s%s uses the variable %s, which %w; export it, or write $${%[3]s} to keep the text",
-			x.prefix, strings.Join(x.path, "")[1:], name, ErrUnset))
+		x.errs = append(x.errs, fmt.Errorf("%s: %s uses the variable %s, which %w; export it, or write $${%[3]s} to keep the text",
+			x.file, strings.Join(x.path, "")[1:], name, ErrUnset))
 	}
 	return "${" + name + "}"
 }

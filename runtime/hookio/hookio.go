@@ -24,8 +24,6 @@ import (
 var (
 	// ErrNoWorkspace says that neither the event nor the host names a workspace.
 	ErrNoWorkspace = errors.New("there is no workspace: set agents.defaults.workspace, or the event's workspaceDir")
-	// ErrNotRegular is the error of a folder, a FIFO or a device where a file should be.
-	ErrNotRegular = errors.New("it is not a regular file")
 	// ErrTooLarge is wrapped by the error of a file past its limit.
 	ErrTooLarge = errors.New("it is too large")
 )
@@ -81,7 +79,7 @@ func Size(f *os.File) (int64, error) {
 		return 0, Cause(err)
 	}
 	if !info.Mode().IsRegular() {
-		return 0, ErrNotRegular
+		return 0, errors.New("it is not a regular file")
 	}
 	return info.Size(), nil
 }

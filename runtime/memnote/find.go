@@ -51,7 +51,7 @@ func Latest(ctx context.Context, workspace, key string, skipped func(name string
 		return nil, nil
 	}
 	var note Note
-	text, err := hookio.ReadText(os.OpenFile, filepath.Join(dir, best.name), MaxBytes)
+	text, err := hookio.ReadText(os.OpenFile, filepath.Join(dir, best.name), maxBytes)
 	if err == nil {
 		note, err = decode(text, key) // again, since the file may have been replaced
 	}

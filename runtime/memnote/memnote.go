@@ -22,10 +22,9 @@ import (
 const (
 	// Dir is the folder of the workspace that holds the notes.
 	Dir = "memory"
-	// MaxBytes is the size of the largest note that is read.
-	MaxBytes = 16 << 20
 
-	version = "1"
+	maxBytes = 16 << 20 // of a note that is read
+	version  = "1"
 )
 
 // A Note is what is remembered of one session.
