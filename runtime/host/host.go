@@ -113,9 +113,23 @@ func mount(parent *cobra.Command, reg runtime.Registry, opts []Option) *Host {
 
 func (h *Host) addFlags(cmd *cobra.Command) {
 	flags := cmd.PersistentFlags()
-	flags.StringVar(&h.configFlag, "config", "", "the config `file` (default: moltbot.json in the state folder)")
-	flags.StringVar(&h.stateFlag, "state-dir", "", "the state `folder` (default: $MOLTBOT_STATE_DIR, $CLAWDBOT_STATE_DIR or ~/.clawdbot)")
-	flags.StringVar(&h.workspaceFlag, "workspace", "", "the workspace `folder` (default: the config's agents.defaults.workspace, or workspace in the state folder)")
+	flags.Var((*pathFlag)(&h.configFlag), "config", "the config `file` (default: moltbot.json in the state folder)")
+	flags.Var((*pathFlag)(&h.stateFlag), "state-dir", "the state `folder` (default: $MOLTBOT_STATE_DIR, $CLAWDBOT_STATE_DIR or ~/.clawdbot)")
+	flags.Var((*pathFlag)(&h.workspaceFlag), "workspace", "the workspace `folder` (default: the config's agents.defaults.workspace, or workspace in the state folder)")
+}
+
+// A pathFlag refuses an empty path: --config "$UNSET" must not fall back to another config, with other guards.
+type pathFlag string
+
+func (p *pathFlag) String() string { return string(*p) }
+func (p *pathFlag) Type() string   { return "string" }
+
+func (p *pathFlag) Set(path string) error {
+	if path == "" {
+		return errors.New("a path cannot be empty")
+	}
+	*p = pathFlag(path)
+	return nil
 }
 
 func withUsage(check cobra.PositionalArgs) cobra.PositionalArgs {
