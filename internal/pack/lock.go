@@ -20,8 +20,8 @@ import (
 	"github.com/hookgen/hookgen/internal/textfile"
 )
 
-// LockFile is the record of the copies, beside them in the managed folder.
-const LockFile = "hooks.lock.json"
+// lockName is the record of the copies, beside them in the managed folder.
+const lockName = "hooks.lock.json"
 
 const (
 	lockVersion  = 1
@@ -48,7 +48,7 @@ type Entry struct {
 func (e Entry) Spec() Spec { return Spec{Kind: e.Kind, Location: e.Origin, Ref: e.Ref} }
 
 func readLock(dir string) (*lock, error) {
-	path := filepath.Join(dir, LockFile)
+	path := filepath.Join(dir, lockName)
 	text, err := textfile.Read(path, maxLockBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return &lock{lockVersion, map[string]Entry{}}, nil
@@ -95,7 +95,7 @@ func (e Entry) validate(name string) (err error) {
 }
 
 func (l *lock) write(dir string) error {
-	path := filepath.Join(dir, LockFile)
+	path := filepath.Join(dir, lockName)
 	if len(l.Copies) == 0 {
 		return os.Remove(path)
 	}

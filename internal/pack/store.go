@@ -164,7 +164,7 @@ func (l *lock) find(names []string, wholePacks bool) (folders []string, err erro
 			at = slices.IndexFunc(known, func(folder string) bool { return slices.Contains(l.Copies[folder].Hooks, name) })
 		}
 		if at < 0 {
-			return nil, fmt.Errorf("no copy named %q is recorded in %s%s", name, LockFile, suggest.Closest(name, known))
+			return nil, fmt.Errorf("no copy named %q is recorded in %s%s", name, lockName, suggest.Closest(name, known))
 		}
 		if hooks := l.Copies[known[at]].Hooks; known[at] != name && len(hooks) > 1 && !wholePacks {
 			return nil, fmt.Errorf("%s is one of the %d hooks of the pack %s: remove the pack, or disable the hook", name, len(hooks), known[at])

@@ -40,7 +40,7 @@ func sample(t *testing.T) string {
 }
 
 func TestOpenVersion1(t *testing.T) {
-	clean, err := os.ReadFile(filepath.Join("testdata/v1", LockFile))
+	clean, err := os.ReadFile(filepath.Join("testdata/v1", lockName))
 	check(t, err)
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(clean)
 	check(t, err)
@@ -49,7 +49,7 @@ func TestOpenVersion1(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := Store{Dir: sample(t)}
-			check(t, os.WriteFile(filepath.Join(s.Dir, LockFile), []byte(text), 0o600))
+			check(t, os.WriteFile(filepath.Join(s.Dir, lockName), []byte(text), 0o600))
 			entries, err := s.Entries()
 			check(t, err)
 			got := map[string]string{}
@@ -88,7 +88,7 @@ func TestBadLocks(t *testing.T) {
 		`{"version": 1, "copies": {"a": {"kind": "npm", "origin": "a@file:/tmp"}}}`: "not a version",
 	} {
 		dir := t.TempDir()
-		check(t, os.WriteFile(filepath.Join(dir, LockFile), []byte(text), 0o600))
+		check(t, os.WriteFile(filepath.Join(dir, lockName), []byte(text), 0o600))
 		if _, err := (Store{Dir: dir}).Update(t.Context(), nil, false); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
