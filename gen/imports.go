@@ -9,7 +9,7 @@ import (
 
 // checkImports finds the hooks that the registry could not import.
 func (p *project) checkImports(l *loader, hooks []*hook) {
-	chains := map[string][]string{}
+	chains, folded := map[string][]string{}, make(map[string]*hook, len(hooks))
 	for _, h := range hooks {
 		top := diag.Top(h.manifest.Pos("").Path)
 		if found := l.located[h.path]; h.foreign && found.dir == "" {
@@ -18,6 +18,10 @@ func (p *project) checkImports(l *loader, hooks []*hook) {
 		if owner := p.hiddenBy(h.path); owner != "" {
 			h.diags.Errorf(top, "unimportable", "%s is internal to %s, so the registry cannot import it: move it", h.path, owner)
 		}
+		if other := folded[strings.ToLower(h.path)]; other != nil && other.path != h.path {
+			h.diags.Errorf(top, "unimportable", "Go cannot import both this folder and %s, which differ only in letter case: rename one", other.dir)
+		}
+		folded[strings.ToLower(h.path)] = h
 		for _, f := range h.files {
 			for _, spec := range f.syntax.Imports {
 				if chain := p.chainToOutput(importOf(spec), chains); chain != nil && f.buildsOnAny() {

@@ -204,7 +204,7 @@ func (l *loader) open(paths []string) error {
 		if err != nil {
 			return err
 		}
-		files := parallel.Map(slices.DeleteFunc(folder.GoFiles, isOutput), func(name string) *goFile { return l.parseFile(dir, name) })
+		files := parallel.Map(slices.DeleteFunc(folder.GoFiles, hookdir.IsRegistry), func(name string) *goFile { return l.parseFile(dir, name) })
 		files = slices.DeleteFunc(files, func(f *goFile) bool { return !f.buildsOnAny() })
 		for _, f := range files {
 			l.diags = append(l.diags, f.diags...)

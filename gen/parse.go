@@ -87,7 +87,7 @@ func (p *project) checkPlainPackage(h *hook) {
 func (p *project) parseFolder(f hookdir.Folder) []*goFile {
 	files := make([]*goFile, 0, len(f.GoFiles))
 	for _, name := range f.GoFiles {
-		if !isOutput(name) {
+		if !hookdir.IsRegistry(name) {
 			files = append(files, p.parseFile(f.Dir, name))
 		}
 	}

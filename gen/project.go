@@ -83,7 +83,7 @@ func (p *project) readOutputPackage() error {
 	}
 	var names []string
 	for _, entry := range entries {
-		if name := entry.Name(); strings.HasSuffix(name, ".go") && !entry.IsDir() && !isOutput(name) && name[0] != '.' && name[0] != '_' {
+		if name := entry.Name(); strings.HasSuffix(name, ".go") && !entry.IsDir() && !hookdir.IsRegistry(name) && name[0] != '.' && name[0] != '_' {
 			names = append(names, name)
 		}
 	}

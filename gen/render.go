@@ -10,6 +10,7 @@ import (
 
 	"github.com/dave/jennifer/jen"
 
+	"github.com/hookgen/hookgen/internal/hookdir"
 	"github.com/hookgen/hookgen/internal/parallel"
 )
 
@@ -39,12 +40,12 @@ func (pl *plan) render() (map[string][]byte, error) {
 	for i := 0; len(pl.batches) > 1 && i < len(pl.batches); i++ {
 		pieces = append(pieces, func(p printer) ([]byte, error) { return p.batch(pl.batches[i]) })
 	}
-	err := add(outputPrefix+".go", "", pieces)
+	err := add(hookdir.Registry, "", pieces)
 	for _, goos := range pl.systems {
-		err = cmp.Or(err, add(outputPrefix+"."+goos+".go", onlyOn(goos), pl.codePieces(goos)))
+		err = cmp.Or(err, add(hookdir.RegistryPrefix+goos+".go", onlyOn(goos), pl.codePieces(goos)))
 	}
 	if pl.systems != nil {
-		err = cmp.Or(err, add(outputPrefix+".other.go", onNoneOf(pl.systems), pl.codePieces("")))
+		err = cmp.Or(err, add(hookdir.RegistryPrefix+"other.go", onNoneOf(pl.systems), pl.codePieces("")))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("rendering the registry, which is a bug in hookgen: %w", err)

@@ -177,11 +177,16 @@ func (c *checker) checkSettings(ctor *constructor, param *types.Var) {
 	}
 }
 
-// checkValidate finds a Validate that the runtime would pass over in silence. One from another package may be meant for other callers.
+// owns reports whether the hook's author declared a method. One that comes with a library's type is meant for other callers.
+func (c *checker) owns(method types.Object) bool {
+	return strings.HasPrefix(method.Pkg().Path()+"/", c.module+"/")
+}
+
+// checkValidate finds a Validate that the runtime would pass over in silence.
 func (c *checker) checkValidate(settings types.Type) {
 	obj, _, _ := types.LookupFieldOrMethod(settings, true, nil, "Validate")
 	fn, ok := obj.(*types.Func)
-	if !ok || fn.Pkg() != c.unit.types {
+	if !ok || !c.owns(fn) {
 		return
 	}
 	if sig := fn.Signature(); !matches(sig.Results(), errorType) || !matches(sig.Params()) && !matches(sig.Params(), c.topics.env) {
@@ -222,15 +227,20 @@ func (c *checker) checkLifecycle() (hasLoop bool) {
 		fn := c.method(name)
 		if fn == nil && c.receiver != nil && pointee(c.receiver) == nil {
 			obj, _, _ := types.LookupFieldOrMethod(c.receiver, true, nil, name)
-			if _, ok := obj.(*types.Func); ok {
+			if _, ok := obj.(*types.Func); ok && c.owns(obj) {
 				c.diags.Errorf(c.project.pos(obj.Pos()), "bad-lifecycle", "%s would never be called, because it needs a pointer: make New return *%s", name, c.show(c.receiver))
 			}
 		}
 		if fn == nil || name == keys.Handler(c.manifest.Export) {
 			continue
 		}
+		sig := fn.Signature()
+		fits := matches(sig.Params(), c.topics.context) && matches(sig.Results(), errorType)
+		if !fits && !c.owns(fn) {
+			continue
+		}
 		hasLoop = hasLoop || name == "Run"
-		if sig := fn.Signature(); !matches(sig.Params(), c.topics.context) || !matches(sig.Results(), errorType) {
+		if !fits {
 			c.diags.Errorf(c.project.pos(fn.Pos()), "bad-lifecycle", "%s is %s, and so would never be called: declare it as %s(ctx context.Context) error", name, c.show(sig), name)
 		}
 	}

@@ -87,7 +87,7 @@ func ignored(name string) bool { return strings.IndexAny(name, "._") == 0 }
 // isSource reports whether a file can change the registry or the program. What the program itself writes must not restart it.
 func isSource(path string) bool {
 	switch name := filepath.Base(path); {
-	case ignored(name) || strings.HasSuffix(name, "_test.go") || strings.HasPrefix(name, "zz_generated_hooks."):
+	case ignored(name) || strings.HasSuffix(name, "_test.go") || hookdir.IsRegistry(name):
 		return false
 	case strings.EqualFold(name, hookdir.Manifest):
 		return true

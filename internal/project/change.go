@@ -15,6 +15,7 @@ import (
 
 	"github.com/hookgen/hookgen/gen"
 	"github.com/hookgen/hookgen/internal/atomicfile"
+	"github.com/hookgen/hookgen/internal/hookdir"
 )
 
 // A change is an edit of the project that can be undone.
@@ -59,7 +60,7 @@ func (p *Project) apply(edit func(*change) error) error {
 }
 
 func (p *Project) registryFiles() []string {
-	names, _ := fs.Glob(os.DirFS(p.dir), "zz_generated_hooks.*go") // the pattern is sound
+	names, _ := fs.Glob(os.DirFS(p.dir), hookdir.RegistryPrefix+"*go") // the pattern is sound
 	for i, name := range names {
 		names[i] = filepath.Join(p.dir, name)
 	}

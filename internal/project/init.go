@@ -23,6 +23,7 @@ import (
 	"golang.org/x/mod/module"
 
 	"github.com/hookgen/hookgen/gen"
+	"github.com/hookgen/hookgen/internal/hookdir"
 	"github.com/hookgen/hookgen/internal/pack"
 )
 
@@ -183,7 +184,7 @@ func (c *change) setUp(ctx context.Context, modulePath string, core Core, s skel
 // goFiles returns the names of the project's own Go files.
 func (p *Project) goFiles() []string {
 	names, _ := fs.Glob(os.DirFS(p.dir), "[^._]*.go") // the pattern is sound
-	return slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, "zz_generated_hooks.") })
+	return slices.DeleteFunc(names, hookdir.IsRegistry)
 }
 
 // packageName returns the name of the package in the project's folder, or "" if there is none.

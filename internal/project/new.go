@@ -138,6 +138,9 @@ func resolve(hook NewHook, topics []gen.Topic) (subscribed, tested []gen.Topic, 
 			gates = append(gates, t.Key)
 		}
 	}
+	if len(topics) == 0 {
+		return nil, nil, errors.New("the topics struct that hookgen.yaml names has no events: embed event.Topics in it")
+	}
 	if len(hook.Events) == 0 {
 		return nil, nil, errors.New("say when the hook runs, as in --event " + topics[0].Key)
 	}
