@@ -76,6 +76,8 @@ func (c *checker) check(h *Hook, own entry) eligibility {
 	return e
 }
 
+const unconfigured = "off until it is configured"
+
 func (c *checker) switchedOff(h *Hook, own entry) Problem {
 	enable := func() string { return "set " + h.entryPath() + ".enabled to true" }
 	switch {
@@ -87,7 +89,7 @@ func (c *checker) switchedOff(h *Hook, own entry) Problem {
 	case h.Disabled:
 		return Problem{"off by default", enable()}
 	case h.EnabledBy != "" && !c.hasConfig(h.EnabledBy):
-		return Problem{"off until it is configured", "set " + h.EnabledBy}
+		return Problem{unconfigured, "set " + h.EnabledBy}
 	}
 	return Problem{}
 }
@@ -138,9 +140,11 @@ func (c *checker) checkRequires(h *Hook, own entry, e *eligibility) {
 	for _, path := range need.Config {
 		if !c.hasConfig(path) {
 			e.missing.Config = append(e.missing.Config, path)
-			if path == workspaceDir {
+			switch {
+			case path == h.EnabledBy && e.off.Reason == unconfigured: // said already
+			case path == workspaceDir:
 				e.problem("needs a workspace ("+workspaceDir+")", "set agents.defaults.workspace")
-			} else {
+			default:
 				e.problem("needs the config value "+path, "set it in the config")
 			}
 		}

@@ -70,6 +70,20 @@ func TestEligibility(t *testing.T) {
 	}
 }
 
+func TestAnUnsetSwitchIsOneProblem(t *testing.T) {
+	for cfg, want := range map[string]string{
+		`{}`: "off until it is configured; set x.y",
+		`{hooks: {internal: {entries: {a: {enabled: true}}}}}`: "needs the config value x.y; set it in the config",
+	} {
+		h := newHost(t)
+		h.opts.Config = config(cfg)
+		h.start(with(h.replier("a"), func(a *runtime.Hook) { a.EnabledBy, a.Requires.Config = "x.y", []string{"x.y"} }))
+		s := h.rt.Status().Hooks[0]
+		equal(t, fmt.Sprint(s.Problems), "["+want+"]")
+		equal(t, s.Missing.Config, []string{"x.y"})
+	}
+}
+
 func TestEachProgramIsLookedUpOnceALoad(t *testing.T) {
 	h := newHost(t)
 	bin, asked := t.TempDir(), 0
