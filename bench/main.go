@@ -1,4 +1,4 @@
-// Command bench runs every benchmark beside its peer, and prints the table of docs/performance.md.
+// Command bench runs every benchmark beside its peer, and prints the tables of docs/performance.md.
 // With arguments it runs only the benchmarks of those names, which are the folders beside it.
 package main
 
@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 
 	"github.com/hookgen/hookgen/bench/internal/kit"
 )
@@ -17,16 +16,11 @@ func main() {
 		dir := filepath.Join(b.Checkout, "bench")
 		names := os.Args[1:]
 		if len(names) == 0 {
-			names = []string{"dispatch", "generate", "load", "size"}
-			for _, main := range kit.Must(filepath.Glob(filepath.Join(dir, "*", "main.go"))) {
-				if name := filepath.Base(filepath.Dir(main)); !slices.Contains(names, name) {
-					names = append(names, name)
-				}
-			}
+			names = []string{"dispatch", "load", "size", "generate", "lint", "toolchain", "dev", "host", "script", "bundled", "gmail"}
 		}
-		fmt.Printf("%s on %s/%s, %d cores\n\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
-		fmt.Println("| Work | hookgen | Beside | Ratio | Target |\n|---|---|---|---|---|")
+		fmt.Printf("%s on %s/%s, %d cores\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
 		for _, name := range names {
+			fmt.Printf("\n### %s\n\n| Work | hookgen | Beside | Ratio | Target |\n|---|---|---|---|---|\n", name)
 			cmd := kit.Command(dir, b.Build(dir, "./"+name))
 			cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 			kit.Check(cmd.Run())

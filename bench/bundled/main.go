@@ -25,17 +25,11 @@ func main() {
 			times := kit.Medians(31, usual.event, large.event)
 			usual.stop()
 			large.stop()
-			compare(w.hook+", one event: "+w.size, w.usual, times)
+			kit.Growth(fmt.Sprintf("%s, one event: "+w.size, w.hook, 10*w.usual), times[1], times[0])
 		}
-		const keys = 100
-		compare("legacy-config, one start of hookd: %d old keys", keys, kit.Medians(31, legacyStart(b, hookd, keys), legacyStart(b, hookd, 10*keys)))
+		times := kit.Medians(31, legacyStart(b, hookd, 1000), legacyStart(b, hookd, 100))
+		kit.Growth("legacy-config, one start of `hookd`: 1000 old keys", times[0], times[1])
 	})
-}
-
-// compare prints the times of the usual size and of ten times that.
-func compare(work string, usual int, times []time.Duration) {
-	ratio := float64(times[1]) / float64(times[0])
-	kit.Row(fmt.Sprintf(work, 10*usual), kit.Short(times[1]), fmt.Sprintf("%s for %d", kit.Short(times[0]), usual), fmt.Sprintf("%.1f×", ratio), "at most 12×", ratio <= 12)
 }
 
 // legacyStart times a whole command, since that hook runs when the config is loaded.

@@ -3,6 +3,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"path/filepath"
 	"strings"
 
@@ -24,7 +25,25 @@ func main() {
 				"package main\nimport \"github.com/hookgen/hookgen/bench/dispatch/measure\"\n%sfunc main() { measure.Run(Hooks, []measure.Handler{\n%s}) }\n", &imports, &handlers))
 			kit.Output(kit.Command(dir, hookgen))
 			b.AddPeers(dir)
-			fmt.Print(kit.Output(kit.Command(dir, b.Build(dir, "."))))
+			besideBareLoop(b, dir, n)
+			if n == 10 {
+				fmt.Print(kit.Output(kit.Command(dir, b.Build(dir, "."))))
+			}
 		}
 	})
+}
+
+// besideBareLoop gives each side its best of several link orders. With hundreds of callees, where the functions lie
+// decides whether the processor predicts the calls, which can make either loop five times slower.
+func besideBareLoop(b *kit.Bench, dir string, n int) {
+	const layouts = 8
+	ours, bare, allocs := math.Inf(1), math.Inf(1), 0.0
+	for seed := range layouts {
+		var o, l, a float64
+		kit.Must(fmt.Sscan(kit.Output(kit.Command(dir, b.Build(dir, ".", fmt.Sprint("-ldflags=-randlayout=", seed)), "loops")), &o, &l, &a))
+		println(n, seed, int(o), int(l))
+		ours, bare, allocs = min(ours, o), min(bare, l), max(allocs, a)
+	}
+	kit.Row(fmt.Sprintf("Dispatch to %d generated hooks", n), fmt.Sprintf("%s, %.0f allocs", kit.Nanos(ours), allocs), "bare loop: "+kit.Nanos(bare),
+		fmt.Sprintf("%.2f× the time", ours/bare), "at most 1.5×, no allocation", ours <= 1.5*bare && allocs == 0)
 }

@@ -111,8 +111,8 @@ func (p programs) memory() {
 		return kit.PeakMB(cmd)
 	}
 	few, many := peak(100_000), peak(1_000_000)
-	kit.Row("serve: peak memory over 1,000,000 events, each in a new session", fmt.Sprintf("%.0f MB", many),
-		fmt.Sprintf("%.0f MB over 100,000", few), fmt.Sprintf("%.2f×", many/few), "flat: under 1.5×", many/few < 1.5)
+	kit.Row("`serve`: peak memory over 1,000,000 events, each in a new session", fmt.Sprintf("%.0f MB", many),
+		fmt.Sprintf("over 100,000: %.0f MB", few), fmt.Sprintf("%.2f×", many/few), "flat: under 1.5×", many/few < 1.5)
 }
 
 func (p programs) rate() {
@@ -122,21 +122,17 @@ func (p programs) rate() {
 			func() time.Duration { return feed(p.serve(), n, sessions, small) },
 			func() time.Duration { return feed(kit.Command("", p.echo), n, sessions, small) })
 		ours, echo := n/took[0].Seconds(), n/took[1].Seconds()
-		kit.Row(fmt.Sprintf("serve: 10 trivial hooks, sessions: %d", sessions), fmt.Sprintf("%.0f events/s", ours),
-			fmt.Sprintf("%.0f/s to decode and encode alone", echo), fmt.Sprintf("%.2f×", ours/echo), "at least 30,000/s", ours >= 30_000)
+		kit.Row(fmt.Sprintf("`serve`: 10 trivial hooks, session keys: %d", sessions), fmt.Sprintf("%.0f events/s", ours),
+			fmt.Sprintf("decoding and encoding alone: %.0f/s", echo), fmt.Sprintf("%.2f× the rate", ours/echo), "at least 30,000/s", ours >= 30_000)
 	}
-}
-
-func run(name string, args ...string) func() time.Duration {
-	return func() time.Duration { return kit.Time(func() { kit.Output(kit.Command("", name, args...)) }) }
 }
 
 func (p programs) start() {
 	args := []string{"trigger", "command:new", "--state-dir", p.state}
-	took := kit.Medians(301, run(p.empty), run(p.bot, args...), run(p.hookd, args...))
-	for i, name := range []string{"a host with 10 trivial hooks", "hookd"} {
+	took := kit.Medians(301, kit.Timed("", p.empty), kit.Timed("", p.bot, args...), kit.Timed("", p.hookd, args...))
+	for i, name := range []string{"a host with 10 trivial hooks", "`hookd`"} {
 		ratio := took[i+1].Seconds() / took[0].Seconds()
-		kit.Row("trigger: "+name, kit.Short(took[i+1]), kit.Short(took[0])+" for an empty Go program", fmt.Sprintf("%.1f×", ratio), "under 3×", ratio < 3)
+		kit.Row("`trigger` in "+name, kit.Short(took[i+1]), "an empty Go program: "+kit.Short(took[0]), fmt.Sprintf("%.1f× the time", ratio), "under 3×", ratio < 3)
 	}
 }
 
@@ -150,15 +146,9 @@ func (p programs) largeEvents() {
 			context := kind.open + strings.Repeat(kind.item, size/len(kind.item)) + kind.end
 			return func() time.Duration { return feed(p.serve(), n, 1, context) / time.Duration(n) }
 		}
-		growth("serve: an event with 1 MB of "+kind.name+", 10 hooks", each(1e6, 10), each(1e5, 100))
+		took := kit.Medians(3, each(1e6, 10), each(1e5, 100))
+		kit.Growth("`serve`: an event with 1 MB of "+kind.name+", 10 hooks", took[0], took[1])
 	}
-}
-
-// growth compares ten times the work with a tenth of it.
-func growth(work string, large, tenth func() time.Duration) {
-	took := kit.Medians(3, large, tenth)
-	ratio := took[0].Seconds() / took[1].Seconds()
-	kit.Row(work, kit.Short(took[0]), kit.Short(took[1])+" for a tenth of it", fmt.Sprintf("%.1f×", ratio), "linear: under 20×", ratio < 20)
 }
 
 // config has so many groups under an old key, which every load migrates.
@@ -173,13 +163,14 @@ func config(groups int) string {
 
 func (p programs) largeConfig() {
 	path := filepath.Join(p.state, "large.json")
-	for _, args := range [][]string{{"check"}, {"enable", "boot-md"}, {"migrate", "--write"}} {
+	for _, args := range [][]string{{"list"}, {"info", "boot-md"}, {"check"}, {"enable", "boot-md"}, {"disable", "boot-md"}, {"migrate", "--write"}} {
 		with := func(groups int) func() time.Duration {
 			return func() time.Duration {
 				kit.Write(path, config(groups))
-				return run(p.hookd, append(args, "--config", path, "--state-dir", p.state)...)()
+				return kit.Timed("", p.hookd, append(args, "--config", path, "--state-dir", p.state)...)()
 			}
 		}
-		growth(fmt.Sprintf("%s: a config of %.1f MB", args[0], float64(len(config(24_000)))/1e6), with(24_000), with(2_400))
+		took := kit.Medians(3, with(24_000), with(2_400))
+		kit.Growth(fmt.Sprintf("`%s` with a config of %.1f MB", args[0], float64(len(config(24_000)))/1e6), took[0], took[1])
 	}
 }

@@ -47,8 +47,7 @@ func scale(b *kit.Bench, hookgen string) {
 		}
 	}
 	times := kit.Medians(7, lint(all, 10_000), lint(filepath.Join(all, "0"), 1000))
-	ratio := float64(times[0]) / float64(times[1])
-	kit.Row("Lint 10,000 files", kit.Short(times[0]), kit.Short(times[1])+" for 1,000", fmt.Sprintf("%.1f×", ratio), "near 10×, at most 12×", ratio <= 12)
+	kit.Growth("Lint 10,000 files", times[0], times[1])
 	kit.Row("Lint 10,000 files, peak memory", fmt.Sprintf("%.0f MB", peak), "", "", "under 100 MB", peak < 100)
 }
 

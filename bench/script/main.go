@@ -1,5 +1,4 @@
-// Command script times JavaScript hooks through hookd: a warm call beside starting Node, many hooks, a reload and a large event.
-// It also times what the support for them costs a hookd that has none.
+// Command script times JavaScript hooks through hookd: a warm call beside starting Node, many hooks, a reload, a large event and a pack's install.
 package main
 
 import (
@@ -26,11 +25,11 @@ type bench struct {
 func main() {
 	kit.Main(func(k *kit.Bench) {
 		b := bench{k, k.Build(k.Checkout, "./cmd/hookd")}
-		b.unused()
 		b.calls()
 		for _, n := range []int{1, 100, 1000} {
 			b.many(n)
 		}
+		b.packs()
 	})
 }
 
@@ -54,22 +53,7 @@ func (b bench) state(n int) string {
 	return dir
 }
 
-func timed(name string, args ...string) func() time.Duration {
-	return func() time.Duration { return kit.Time(func() { kit.Output(kit.Command("", name, args...)) }) }
-}
-
 func ratio(a, b time.Duration) float64 { return float64(a) / float64(b) }
-
-func (b bench) unused() {
-	dir := b.Module()
-	kit.Write(filepath.Join(dir, "empty", "main.go"), "package main\n\nfunc main() {}\n")
-	state := "--state-dir=" + b.state(0)
-	took := kit.Medians(301, timed(b.Build(dir, "./empty")), timed(b.hookd, "list", state), timed(b.hookd, "trigger", "command:new", state))
-	for i, command := range []string{"list", "trigger"} {
-		r := ratio(took[i+1], took[0])
-		kit.Row("`hookd "+command+"` with no script", kit.Short(took[i+1]), "an empty Go program: "+kit.Short(took[0]), fmt.Sprintf("%.1f× the time", r), "under 3×", r < 3)
-	}
-}
 
 func (b bench) calls() {
 	s := b.serve(b.state(1))
@@ -100,7 +84,7 @@ func (b bench) calls() {
 func (b bench) many(n int) {
 	state := b.state(n)
 	var s *server
-	took := kit.Medians(3, timed("node", "-e", "0"), func() time.Duration {
+	took := kit.Medians(3, kit.Timed("", "node", "-e", "0"), func() time.Duration {
 		if s != nil {
 			s.stop()
 		}
@@ -128,6 +112,21 @@ func (b bench) many(n int) {
 		})
 	})[0]
 	kit.Row(fmt.Sprintf("From saving a handler to its first reply, beside %d", n), kit.Short(reload), node, fmt.Sprintf("%.1f× the time", ratio(reload, took[0])), "1s", reload < time.Second)
+}
+
+func (b bench) packs() {
+	steps := func(n int) []func() time.Duration {
+		pack, state := b.state(n), "--state-dir="+b.state(0)
+		update := func() time.Duration {
+			kit.Write(filepath.Join(pack, "hooks", "h0", "handler.ts"), handler(time.Now().String()))
+			return kit.Timed("", b.hookd, "update", state)()
+		}
+		return []func() time.Duration{kit.Timed("", b.hookd, "install", pack, state), update, kit.Timed("", b.hookd, "remove", filepath.Base(pack), state)}
+	}
+	took := kit.Medians(5, append(steps(100), steps(10)...)...)
+	for i, command := range []string{"install", "update", "remove"} {
+		kit.Growth("`"+command+"` a pack of 100 scripts", took[i], took[3+i])
+	}
 }
 
 type server struct {

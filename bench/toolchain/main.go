@@ -1,4 +1,4 @@
-// Command toolchain times init, new, add, update, remove and build, with warm caches, on 10 hooks and on ten times as many.
+// Command toolchain times hookgen's other commands, with warm caches, on 10 hooks and on ten times as many.
 package main
 
 import (
@@ -43,7 +43,7 @@ func (p *project) commit() {
 }
 
 func (p *project) run(args ...string) time.Duration {
-	return kit.Time(func() { kit.Output(kit.Command(p.dir, p.hookgen, args...)) })
+	return kit.Timed(p.dir, p.hookgen, args...)()
 }
 
 func (p *project) remove(names ...string) {
@@ -60,6 +60,9 @@ func (p *project) steps() []func() time.Duration {
 			return p.run("init", "--replace", p.checkout)
 		},
 		func() time.Duration { return p.run("new", "greet", "--event", "command:new") },
+		func() time.Duration { return p.run("check") },
+		func() time.Duration { return p.run("list") },
+		func() time.Duration { return p.run("docs") },
 		func() time.Duration { return p.run("add", "git+"+p.pack) },
 		func() time.Duration { p.commit(); return p.run("update") },
 		func() time.Duration { return p.run("update") },
@@ -76,12 +79,11 @@ func main() {
 		small, large := newProject(b, hookgen, few).steps(), newProject(b, hookgen, many).steps()
 		took := kit.Medians(5, append(small, large...)...)
 		for i, work := range []string{
-			"`init` beside %d hooks", "`new` beside %d hooks", "`add` a git pack of %d hooks to as many", "`update` a git pack of %d hooks",
+			"`init` beside %d hooks", "`new` beside %d hooks", "`check` %d hooks", "`list` %d hooks", "`docs` for %d hooks",
+			"`add` a git pack of %d hooks to as many", "`update` a git pack of %d hooks",
 			"`update` a git pack of %d hooks that has not changed", "`remove` a pack of %d hooks", "`build` with a git pack of %d hooks",
 		} {
-			ratio := float64(took[len(small)+i]) / float64(took[i])
-			kit.Row(fmt.Sprintf(work, many), kit.Short(took[len(small)+i]), fmt.Sprintf("%d hooks: %s", few, kit.Short(took[i])),
-				fmt.Sprintf("%.1f× the time", ratio), "at most 10×", ratio <= 10)
+			kit.Growth(fmt.Sprintf(work, many), took[len(small)+i], took[i])
 		}
 	})
 }

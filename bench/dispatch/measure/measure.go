@@ -2,10 +2,9 @@
 package measure
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"reflect"
+	"os"
 	goruntime "runtime"
 	"slices"
 	"strings"
@@ -46,11 +45,7 @@ func allocations(l loop) float64 {
 }
 
 func show(ns float64, l loop) string {
-	text := fmt.Sprintf("%.3g ns", ns)
-	if ns >= 999 {
-		text = kit.Short(time.Duration(ns))
-	}
-	return fmt.Sprintf("%s, %.0f allocs", text, allocations(l))
+	return fmt.Sprintf("%s, %.0f allocs", kit.Nanos(ns), allocations(l))
 }
 
 type suite struct {
@@ -59,33 +54,21 @@ type suite struct {
 	handlers []Handler
 }
 
-// Run prints the rows for one registry. The smallest also gets those that do not depend on its size.
+// Run is the main of a benchmark's binary. With the argument "loops" it prints the nanoseconds of a dispatch and of the bare loop,
+// and a dispatch's allocations. Otherwise it prints the rows that do not depend on the registry's size.
 func Run(hooks func(*event.Topics) runtime.Registry, handlers []Handler) {
 	s := suite{context.Background(), hooks, handlers}
 	topics := s.start(runtime.Options{}, nil)
 	ours := s.emit(topics)
-	// With hundreds of callees, a processor may predict one order of calls five times better than another.
-	// The bare loop gets the best of three.
-	bare := []loop{s.bare}
-	for _, reorder := range []func([]Handler){slices.Reverse[[]Handler], sortByAddress} {
-		other := suite{s.ctx, hooks, slices.Clone(handlers)}
-		reorder(other.handlers)
-		bare = append(bare, other.bare)
+	if slices.Contains(os.Args, "loops") {
+		ns := compare(ours, s.bare)
+		fmt.Println(ns[0], ns[1], allocations(ours))
+		return
 	}
-	ns := compare(append([]loop{ours}, bare...)...)
-	ns[1] = slices.Min(ns[1:])
-	kit.Row(fmt.Sprintf("Dispatch to %d generated hooks", len(handlers)), show(ns[0], ours), "bare loop: "+show(ns[1], s.bare),
-		fmt.Sprintf("%.2f× the time", ns[0]/ns[1]), "at most 1.5×, no allocation", ns[0] <= 1.5*ns[1] && allocations(ours) == 0)
-	if len(handlers) == 10 {
-		s.pocketBase(topics)
-		s.allCores(ours)
-		s.nobody(topics)
-		s.features(ours)
-	}
-}
-
-func sortByAddress(handlers []Handler) {
-	slices.SortFunc(handlers, func(a, b Handler) int { return cmp.Compare(reflect.ValueOf(a).Pointer(), reflect.ValueOf(b).Pointer()) })
+	s.pocketBase(topics)
+	s.allCores(ours)
+	s.nobody(topics)
+	s.features(ours)
 }
 
 func (s suite) start(opts runtime.Options, change func(*runtime.Hook)) *event.Topics {
@@ -195,7 +178,7 @@ func (s suite) nobody(topics *event.Topics) {
 		}
 	})
 	// Under a nanosecond, where the loop stands in memory counts for more than what is in it.
-	kit.Row("`Active()` when nobody listens", show(ns[0], ours), fmt.Sprintf("atomic load: %.3g ns", ns[1]), fmt.Sprintf("%.2f× the time", ns[0]/ns[1]), "one atomic load", ns[0] < ns[1]+0.5)
+	kit.Row("`Active()` when nobody listens", show(ns[0], ours), "atomic load: "+kit.Nanos(ns[1]), fmt.Sprintf("%.2f× the time", ns[0]/ns[1]), "one atomic load", ns[0] < ns[1]+0.5)
 }
 
 func (s suite) features(plain loop) {

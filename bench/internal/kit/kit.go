@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 )
 
 const self = "github.com/hookgen/hookgen"
@@ -66,9 +65,9 @@ func Write(path, text string) {
 }
 
 // Build builds the package pkg of the module in dir, and returns the binary.
-func (b *Bench) Build(dir, pkg string) string {
+func (b *Bench) Build(dir, pkg string, flags ...string) string {
 	bin := filepath.Join(Must(os.MkdirTemp(b.Dir, "bin")), filepath.Base(filepath.Join(dir, pkg)))
-	Output(Command(dir, "go", "build", "-o", bin, pkg))
+	Output(Command(dir, "go", slices.Concat([]string{"build", "-o", bin}, flags, []string{pkg})...))
 	return bin
 }
 
@@ -102,45 +101,6 @@ import (
 func Handle(ctx context.Context, e *event.Command) error { return nil }
 `, i))
 	}
-}
-
-// Time returns how long fn takes.
-func Time(fn func()) time.Duration {
-	start := time.Now()
-	fn()
-	return time.Since(start)
-}
-
-// Medians takes each measure in turn, rounds times after one round to warm up, so that a busy moment hits all alike.
-func Medians[T ~int64 | ~float64](rounds int, measures ...func() T) []T {
-	samples := make([][]T, len(measures))
-	for range rounds + 1 {
-		for i, measure := range measures {
-			samples[i] = append(samples[i], measure())
-		}
-	}
-	medians := make([]T, len(measures))
-	for i, s := range samples {
-		medians[i] = slices.Sorted(slices.Values(s[1:]))[rounds/2]
-	}
-	return medians
-}
-
-// Row prints one row of the table: what was done, our figure, the figure beside it, the ratio, and the target.
-func Row(work, ours, beside, ratio, target string, met bool) {
-	if target != "" && !met {
-		target += " (**missed**)"
-	}
-	fmt.Printf("| %s | %s | %s | %s | %s |\n", work, ours, beside, ratio, target)
-}
-
-// Short rounds a duration to three digits.
-func Short(d time.Duration) string {
-	unit := time.Duration(1)
-	for d/unit >= 1000 {
-		unit *= 10
-	}
-	return d.Round(unit).String()
 }
 
 // AddPeers lets a module made by Module import the bench module and the peers, and resolves what its files import.
