@@ -1,9 +1,11 @@
 package gen
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"go/token"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -44,14 +46,21 @@ func (p *project) readConfig() error {
 	if err != nil {
 		return err
 	}
-	var doc yaml.Node
-	if err := yaml.Unmarshal(data, &doc); err != nil {
+	var doc, second yaml.Node
+	documents := yaml.NewDecoder(bytes.NewReader(data))
+	if err = documents.Decode(&doc); err == nil {
+		err = documents.Decode(&second)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
 		pos := diag.Top(configFile)
 		_, _ = fmt.Sscanf(err.Error(), "yaml: line %d", &pos.Line) // some of its errors have no line
 		p.diags.Errorf(pos, "bad-config", "%v", err)
 		return nil
 	}
-	if len(doc.Content) == 0 || doc.Content[0].Tag == "!!null" {
+	if !isEmpty(&second) {
+		p.diags.Errorf(configPos(&second), "bad-config", "what follows this --- would not be read: remove the line")
+	}
+	if isEmpty(&doc) {
 		return nil
 	}
 	top := doc.Content[0]
@@ -70,6 +79,8 @@ func (p *project) readConfig() error {
 	}
 	return nil
 }
+
+func isEmpty(doc *yaml.Node) bool { return len(doc.Content) == 0 || doc.Content[0].Tag == "!!null" }
 
 func (p *project) readSetting(key, value *yaml.Node) {
 	c := &p.config

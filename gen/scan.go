@@ -56,8 +56,12 @@ func (p *project) scan() ([]*hook, error) {
 	seen := map[string]bool{}
 	for _, r := range roots {
 		folders, err := scanRoot(filepath.Join(p.dir, r.dir))
-		if err != nil {
+		unlisted := hookdir.ListErrors(err)
+		if err != nil && unlisted == nil {
 			return nil, err
+		}
+		for _, e := range unlisted {
+			p.diags.Errorf(diag.Top(p.display(e.Path)), "unlisted-hooks", "%v", e.Err)
 		}
 		scanned = append(scanned, folders...)
 		for _, f := range folders {

@@ -27,6 +27,7 @@ type Folder struct {
 	Script   string   // the script handler, or ""
 	HasGoMod bool
 	subdirs  []string
+	dangling []string // links that lead nowhere
 
 	hasPackageJSON bool
 }
@@ -40,9 +41,14 @@ func Read(dir string) (Folder, error) {
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
 		name := entry.Name()
+		visible := name[0] != '.' && name[0] != '_'
+		isDir, dangles := follow(dir, entry)
+		if dangles && visible {
+			f.dangling = append(f.dangling, filepath.Join(dir, name))
+		}
 		switch rank := slices.Index(scripts, name); {
-		case isDir(dir, entry):
-			if name[0] != '.' && name[0] != '_' && name != "node_modules" && name != "testdata" && name != "vendor" {
+		case isDir:
+			if visible && name != "node_modules" && name != "testdata" && name != "vendor" {
 				f.subdirs = append(f.subdirs, filepath.Join(dir, name))
 			}
 		case name == Manifest, f.Manifest == "" && resemblesManifest(name):
@@ -53,19 +59,19 @@ func Read(dir string) (Folder, error) {
 			f.hasPackageJSON = true
 		case rank >= 0 && (f.Script == "" || rank < slices.Index(scripts, f.Script)):
 			f.Script = name
-		case strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go") && name[0] != '.' && name[0] != '_':
+		case strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go") && visible:
 			f.GoFiles = append(f.GoFiles, name)
 		}
 	}
 	return f, err
 }
 
-func isDir(dir string, entry fs.DirEntry) bool {
+func follow(dir string, entry fs.DirEntry) (isDir, dangles bool) {
 	if entry.Type()&fs.ModeSymlink == 0 {
-		return entry.IsDir()
+		return entry.IsDir(), false
 	}
 	info, err := os.Stat(filepath.Join(dir, entry.Name()))
-	return err == nil && info.IsDir()
+	return err == nil && info.IsDir(), err != nil
 }
 
 func resemblesManifest(name string) bool {
@@ -92,6 +98,9 @@ func Scan(root string) ([]Folder, error) {
 		return nil, err
 	}
 	listed, badLists := top.listed()
+	for _, link := range top.dangling {
+		badLists = errors.Join(badLists, &ListError{link, errors.New("this link leads nowhere, so its hook is missing: restore what it points to, or remove it")})
+	}
 	for _, f := range folders {
 		if f.IsHook() {
 			continue

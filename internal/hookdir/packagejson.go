@@ -16,7 +16,7 @@ const (
 	maxPackageBytes = 1 << 20
 )
 
-// A ListError says what is wrong with the package.json of a pack.
+// A ListError says why some hooks cannot be listed: the package.json of a pack is wrong, or a link leads nowhere.
 type ListError struct {
 	Path string
 	Err  error
@@ -24,6 +24,18 @@ type ListError struct {
 
 func (e *ListError) Error() string { return e.Path + ": " + e.Err.Error() }
 func (e *ListError) Unwrap() error { return e.Err }
+
+// ListErrors returns each ListError that is joined in err.
+func ListErrors(err error) (all []*ListError) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, inner := range joined.Unwrap() {
+			all = append(all, ListErrors(inner)...)
+		}
+	} else if one, ok := errors.AsType[*ListError](err); ok {
+		all = append(all, one)
+	}
+	return all
+}
 
 // A Package is what a package.json says of a pack.
 type Package struct {
