@@ -16,7 +16,18 @@ func Replace(path string, data []byte, perm fs.FileMode) error { return write(pa
 // Save is Replace, and returns only once the file would survive a power cut.
 func Save(path string, data []byte, perm fs.FileMode) error { return write(path, data, perm, true) }
 
-func write(path string, data []byte, perm fs.FileMode, durable bool) (err error) {
+func write(path string, data []byte, perm fs.FileMode, durable bool) error {
+	err := writeBeside(path, data, perm, durable)
+	if failed, ok := errors.AsType[*fs.PathError](err); ok { // it names the temporary file, which means nothing to the user
+		return &fs.PathError{Op: "write", Path: path, Err: failed.Err}
+	}
+	if failed, ok := errors.AsType[*os.LinkError](err); ok {
+		return &fs.PathError{Op: "replace", Path: path, Err: failed.Err}
+	}
+	return err
+}
+
+func writeBeside(path string, data []byte, perm fs.FileMode, durable bool) (err error) {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}

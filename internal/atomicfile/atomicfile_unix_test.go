@@ -26,6 +26,13 @@ func TestSaveKeepsLinkModeAndOwner(t *testing.T) {
 	}
 }
 
+func TestAnErrorNamesTheFileThatWasAskedFor(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "missing", "file")
+	if err := Replace(path, nil, 0o600); !errors.Is(err, os.ErrNotExist) || err.Error() != "write "+path+": no such file or directory" {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAFailedWriteLeavesNothing(t *testing.T) {
 	dir := t.TempDir()
 	if err := os.MkdirAll(filepath.Join(dir, "folder", "inner"), 0o700); err != nil {
