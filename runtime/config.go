@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hookgen/hookgen/internal/keys"
+	"github.com/hookgen/hookgen/internal/suggest"
 )
 
 // Config is the decoded tree of moltbot.json. Package runtime/config reads one from a file.
@@ -101,7 +102,7 @@ func readSection(cfg Config) (section, error) {
 	if !ok {
 		return s, wrongType(sectionPath, "an object")
 	}
-	s.warnings = unknownAmong(sectionPath, internal, []string{"enabled", "entries", "handlers", "load", "installs"})
+	s.warnings = append(misplaced(hooks), unknownAmong(sectionPath, internal, []string{"enabled", "entries", "handlers", "load", "installs"})...)
 	if value := internal["enabled"]; value != nil {
 		enabled, ok := value.(bool)
 		if !ok {
@@ -132,6 +133,18 @@ func readSection(cfg Config) (section, error) {
 		s.warnings = append(s.warnings, unknownAmong(h.path, object, []string{"module", "event", "export"})...)
 	}
 	return s, nil
+}
+
+// misplaced warns of keys of hooks that were meant for hooks.internal. The others there are the gateway's own, such as its webhooks'.
+func misplaced(hooks map[string]any) (warnings []string) {
+	for _, key := range keys.Sorted(hooks) {
+		if _, near := suggest.Nearest(key, []string{"internal"}); near && key != "internal" {
+			warnings = append(warnings, unknownKey("hooks", key, []string{"internal"}))
+		} else if key == "entries" || key == "handlers" || key == "load" {
+			warnings = append(warnings, "hooks."+key+" is ignored: move it to "+sectionPath+"."+key)
+		}
+	}
+	return warnings
 }
 
 // An entry is hooks.internal.entries.<hookKey>.

@@ -46,6 +46,7 @@ func (c Code) constructor() preparer {
 func (c *constructor) prepare(ctx context.Context, ld *load, l *loaded, start bool) {
 	path, settings := l.hook.entryPath(), reflect.New(c.settings).Interface()
 	l.warnings = append(l.warnings, unknownKeys(path, l.entry.settings, c.settings, keys.RuntimeSettings)...)
+	l.warnings = append(l.warnings, falseSwitches(path, l.entry.settings, c.settings)...)
 	err := decode(path, l.entry.settings, settings)
 	if err != nil {
 		l.problem(err.Error(), "correct it in the config")

@@ -121,6 +121,22 @@ func TestConfiguredHandlers(t *testing.T) {
 	})
 }
 
+func TestAMisplacedSwitchIsReported(t *testing.T) {
+	h := newHost(t)
+	h.opts.Config = config(`{hooks: {enabled: true, gmail: {}, entries: {}, intrenal: {}, internal: {entries: {a: {enable: false, Disabled: true, tables: 1}}}}}`)
+	h.start(with(h.replier("a"), func(a *runtime.Hook) {
+		a.Code = append(a.Code, runtime.New(func(context.Context, runtime.Env, map[string]any) (int, error) { return 0, nil }))
+	}))
+	equal(t, h.rt.Status().Warnings, []string{
+		"hooks.entries is ignored: move it to hooks.internal.entries",
+		`hooks.intrenal is not a known key, and is ignored (did you mean "internal"?)`,
+	})
+	equal(t, h.rt.Status().Hooks[0].Notes, []string{
+		`hooks.internal.entries.a.Disabled does not switch the hook on or off (did you mean "enabled"?)`,
+		`hooks.internal.entries.a.enable does not switch the hook on or off (did you mean "enabled"?)`,
+	})
+}
+
 func TestLegacyConfigRunsBeforeEligibility(t *testing.T) {
 	h := newHost(t)
 	raw := config(`{old: "x"}`)

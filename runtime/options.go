@@ -6,10 +6,11 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/hookgen/hookgen/internal/home"
 )
 
 // Options configure a Runtime. The zero value works.
@@ -71,23 +72,11 @@ type Call struct{ Hook, Key string }
 
 // DefaultStateDir returns $MOLTBOT_STATE_DIR, else $CLAWDBOT_STATE_DIR, else ~/.clawdbot.
 func DefaultStateDir() (string, error) {
-	dir, err := absolute(cmp.Or(os.Getenv("MOLTBOT_STATE_DIR"), os.Getenv("CLAWDBOT_STATE_DIR"), "~/.clawdbot"))
+	dir, err := home.Abs(cmp.Or(os.Getenv("MOLTBOT_STATE_DIR"), os.Getenv("CLAWDBOT_STATE_DIR"), "~/.clawdbot"))
 	if err != nil {
 		return "", fmt.Errorf("no state folder: set MOLTBOT_STATE_DIR: %w", err)
 	}
 	return dir, nil
-}
-
-// absolute expands a leading ~, as Moltbot does in its paths.
-func absolute(path string) (string, error) {
-	if path == "~" || strings.HasPrefix(filepath.ToSlash(path), "~/") {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return "", err
-		}
-		path = filepath.Join(home, path[1:])
-	}
-	return filepath.Abs(path)
 }
 
 func (o *Options) getenv(name string) string {
@@ -113,5 +102,5 @@ func (o *Options) workspace(cfg Config) (string, error) {
 	if dir == "" {
 		return "", nil
 	}
-	return absolute(dir)
+	return home.Abs(dir)
 }

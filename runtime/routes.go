@@ -16,6 +16,9 @@ type route struct {
 	family  bool
 }
 
+// wrongEvents is a remedy that also fits a script that only the config names.
+const wrongEvents = "correct its events, in its HOOK.md or the config"
+
 // addRoute keeps the earliest place and the first handler. It reports false if that is another handler than b.
 func (l *loaded) addRoute(topic int, b *Binding, family bool) bool {
 	for i := range l.routes {
@@ -45,7 +48,7 @@ func (l *loaded) route(t *table) {
 		}
 	}
 	if l.routes == nil && l.unknown != nil {
-		l.problem(strings.Join(l.unknown, "; "), "correct the events in its HOOK.md")
+		l.problem(strings.Join(l.unknown, "; "), wrongEvents)
 	} else {
 		l.warnings = append(l.warnings, l.unknown...)
 	}
@@ -58,7 +61,7 @@ func (l *loaded) routeByName(t *table, b *Binding, name string) {
 	}
 	for _, m := range matches {
 		if err := b.accepts(t.topics[m.Topic]); err != nil {
-			l.problem(err.Error(), "correct the events in its HOOK.md")
+			l.problem(err.Error(), wrongEvents)
 			continue
 		}
 		l.addRoute(m.Topic, b, m.Family)

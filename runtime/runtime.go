@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/hookgen/hookgen/internal/home"
 )
 
 // A Runtime is a started registry. Its methods are safe for concurrent use.
@@ -36,7 +38,7 @@ func newRuntime(reg Registry, opts Options) (*Runtime, error) {
 		opts.Logger = slog.Default()
 	}
 	if opts.StateDir != "" {
-		opts.StateDir, err = absolute(opts.StateDir)
+		opts.StateDir, err = home.Abs(opts.StateDir)
 	} else {
 		opts.StateDir, err = DefaultStateDir()
 	}

@@ -68,7 +68,7 @@ func unknownKeys(path string, value any, t reflect.Type, also []string) (warning
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
-	if reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()) {
+	if decodesItself(t) {
 		return nil
 	}
 	if list, ok := value.([]any); ok && (t.Kind() == reflect.Slice || t.Kind() == reflect.Array) {
@@ -94,6 +94,26 @@ func unknownKeys(path string, value any, t reflect.Type, also []string) (warning
 		}
 	}
 	return warnings
+}
+
+// falseSwitches warns of keys in an entry that look like enabled. Settings that take any key, as a map does, would swallow them.
+func falseSwitches(path string, settings map[string]any, t reflect.Type) (warnings []string) {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if t.Kind() == reflect.Struct && !decodesItself(t) {
+		return nil // unknownKeys names them
+	}
+	for _, key := range keys.Sorted(settings) {
+		if _, near := suggest.Nearest(key, []string{"enabled", "disabled"}); near {
+			warnings = append(warnings, path+"."+key+` does not switch the hook on or off (did you mean "enabled"?)`)
+		}
+	}
+	return warnings
+}
+
+func decodesItself(t reflect.Type) bool {
+	return reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]())
 }
 
 func jsonFields(t reflect.Type) (names []string, types []reflect.Type) {

@@ -180,7 +180,7 @@ func (b *Binding) accepts(t *topic) error {
 	case !t.Payload.AssignableTo(b.param):
 		return fmt.Errorf("%s takes %v, but %s carries %v", b.export, b.param, t.Name, t.Payload)
 	case b.guard && !t.Gate:
-		return fmt.Errorf("%s is a guard, but %s cannot be denied", b.export, t.Name)
+		return fmt.Errorf("the handler %q is a guard, but %s cannot be denied", b.export, t.Name)
 	}
 	return nil
 }

@@ -179,7 +179,7 @@ func (h *Host) Registry() runtime.Registry { return h.registry }
 // StateDir returns the state folder, as an absolute path.
 func (h *Host) StateDir() (string, error) {
 	if h.stateFlag != "" {
-		return filepath.Abs(home.Expand(h.stateFlag))
+		return home.Abs(h.stateFlag)
 	}
 	return runtime.DefaultStateDir()
 }
