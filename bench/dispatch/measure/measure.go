@@ -98,12 +98,18 @@ func (s suite) emit(topics *event.Topics) loop {
 func (s suite) bare(n int) {
 	e := &event.Command{}
 	for range n {
-		for _, fn := range s.handlers {
-			if err := fn(s.ctx, e); err != nil {
-				panic(err)
-			}
+		kit.Check(callEach(s.ctx, e, s.handlers))
+	}
+}
+
+//go:noinline
+func callEach(ctx context.Context, e *event.Command, handlers []Handler) error {
+	for _, fn := range handlers {
+		if err := fn(ctx, e); err != nil {
+			return err
 		}
 	}
+	return nil
 }
 
 type pocketEvent struct {
