@@ -92,11 +92,8 @@ func (s suite) large() {
 	cmd := kit.Command(dir, s.hookgen)
 	run(cmd, registry)
 	peak, ratio := kit.PeakMB(cmd), float64(took[0])/float64(took[1])
-	compiled := "not compiled: set BENCH_COMPILE=1"
-	if os.Getenv("BENCH_COMPILE") != "" { // it takes minutes
-		compiled = "compiles in " + kit.Short(kit.Time(func() { kit.Output(kit.Command(dir, "go", "build", ".")) }))
-	}
-	kit.Row("Generate 10,000 hooks", fmt.Sprintf("%s, %.0f MB; %s", kit.Short(took[0]), peak, compiled), "1,000 hooks: "+kit.Short(took[1]),
+	compiled := kit.Short(kit.Timed(dir, "go", "build", ".")())
+	kit.Row("Generate 10,000 hooks", fmt.Sprintf("%s, %.0f MB; the output compiles in %s", kit.Short(took[0]), peak, compiled), "1,000 hooks: "+kit.Short(took[1]),
 		fmt.Sprintf("%.1f× the time", ratio), "at most 12×, under 500 MB", ratio <= 12 && peak < 500)
 }
 
