@@ -21,12 +21,14 @@ type Runtime struct {
 	current atomic.Pointer[pass]
 	loading atomic.Pointer[load]
 
-	loops, jobs, retiring tracker
+	loads, loops, jobs, retiring tracker
+
+	closed atomic.Bool   // Close has been called
+	ended  chan struct{} // closed when it has done its work
 
 	mu        sync.Mutex // one load at a time; never taken by a dispatch
 	records   map[string]*record
 	runsLoops bool
-	closed    bool
 }
 
 func newRuntime(reg Registry, opts Options) (*Runtime, error) {
@@ -46,7 +48,7 @@ func newRuntime(reg Registry, opts Options) (*Runtime, error) {
 	if err != nil && slices.ContainsFunc(reg.Hooks, func(h Hook) bool { return h.Code.constructor() != nil }) {
 		return nil, err
 	}
-	rt := &Runtime{opts: opts, table: t, records: make(map[string]*record, len(reg.Hooks)), runsLoops: !opts.HoldLoops}
+	rt := &Runtime{opts: opts, table: t, records: make(map[string]*record, len(reg.Hooks)), runsLoops: !opts.HoldLoops, ended: make(chan struct{})}
 	rt.opts.Config = nil // each pass has its own
 	for _, topic := range t.topics {
 		topic.rt = rt
@@ -124,9 +126,11 @@ type loadKey struct{}
 func (rt *Runtime) apply(ctx context.Context, cfg Config) error {
 	wait := func() {}
 	defer func() { wait() }() // after the lock is released, since a hook's Close may use the runtime
+	rt.loads.add()
+	defer rt.loads.done()
 	rt.mu.Lock()
 	defer rt.mu.Unlock()
-	if rt.closed {
+	if rt.closed.Load() {
 		return ErrClosed
 	}
 
@@ -185,7 +189,7 @@ func (rt *Runtime) Workspace() string { return rt.current.Load().workspace }
 func (rt *Runtime) RunLoops() {
 	rt.mu.Lock()
 	defer rt.mu.Unlock()
-	rt.runsLoops = !rt.closed
+	rt.runsLoops = !rt.closed.Load()
 	rt.startLoops()
 }
 
@@ -210,19 +214,36 @@ func (rt *Runtime) instances() (instances []*instance) {
 
 // Close stops the hooks' loops, drains the background queues, and closes the hooks once their calls have ended.
 // From then on gates deny. It stops waiting when ctx ends; a ctx that has already ended, as after a signal, gives it 30 seconds.
+// A second call waits for the first. Since it waits for the hooks, a hook must call it from a new goroutine.
 func (rt *Runtime) Close(ctx context.Context) error {
-	rt.mu.Lock()
-	was := rt.closed
-	rt.closed, rt.runsLoops = true, false
-	rt.mu.Unlock()
-	if was {
-		return nil
-	}
 	if ctx.Err() != nil {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), patience)
 		defer cancel()
 	}
+	if rt.closed.Swap(true) {
+		select {
+		case <-rt.ended:
+			return nil
+		case <-ctx.Done():
+			return fmt.Errorf("gave up waiting for an earlier Close: %w", context.Cause(ctx))
+		}
+	}
+	if err := rt.loads.wait(ctx, "a reload"); err != nil {
+		go func() {
+			_ = rt.loads.wait(context.WithoutCancel(ctx), "") // it cannot give up
+			_ = rt.shutDown(ctx)                              // a hook's failure is logged
+		}()
+		return err
+	}
+	return rt.shutDown(ctx)
+}
+
+func (rt *Runtime) shutDown(ctx context.Context) error {
+	defer close(rt.ended)
+	rt.mu.Lock()
+	rt.runsLoops = false
+	rt.mu.Unlock()
 
 	// Loops go first, while what they emit still reaches its subscribers.
 	instances := rt.instances()
