@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/hookgen/hookgen/internal/keys"
@@ -42,6 +43,7 @@ type scope struct {
 	cfg       Config
 	reads     map[string]any
 	variables map[string]string
+	environ   []string // as Environ last gave it
 	health    Health
 	warnings  []string
 }
@@ -74,7 +76,10 @@ func (e Env) Environ() []string {
 	for _, name := range keys.Sorted(e.scope.env) {
 		environ = append(environ, name+"="+e.scope.env[name])
 	}
-	return environ
+	e.scope.mu.Lock()
+	defer e.scope.mu.Unlock()
+	e.scope.environ = environ
+	return slices.Clone(environ)
 }
 
 // LookPath finds a program where requires.bins does.
@@ -164,6 +169,10 @@ func (s *scope) appendRead(values []string) []string {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	for _, pair := range s.environ {
+		_, value, _ := strings.Cut(pair, "=")
+		values = append(values, value)
+	}
 	return appendStrings(slices.AppendSeq(values, maps.Values(s.variables)), s.reads)
 }
 
