@@ -8,6 +8,7 @@
 package hooktest
 
 import (
+	"context"
 	"log/slog"
 	"maps"
 	"os"
@@ -90,6 +91,9 @@ func Start(t testing.TB, fn any, options ...Option) *Host {
 	if s.opts.Config, err = s.buildConfig(hook.Key()); err != nil {
 		t.Fatal(err)
 	}
+	if hook.Background {
+		s.opts.Observer = awaitable(s.opts.Observer, hook.Name)
+	}
 	rt, err := runtime.Start(t.Context(), runtime.Registry{Topics: s.topics, Hooks: []runtime.Hook{hook}}, s.opts)
 	if err != nil {
 		t.Fatal(err)
@@ -140,11 +144,18 @@ func (h *Host) Emit(key string, e runtime.Any) runtime.Outcome {
 }
 
 // Try emits e, and leaves the hook's failures in the outcome for the test to look at.
+// It waits for a background hook too, whose changes to e are lost as in a host.
 func (h *Host) Try(key string, e runtime.Any) runtime.Outcome {
 	h.t.Helper()
-	out, err := h.Runtime.Emit(h.t.Context(), key, e)
+	ended := make(chan error, 1)
+	out, err := h.Runtime.Emit(context.WithValue(h.t.Context(), endedKey{}, ended), key, e)
 	if err != nil {
 		h.t.Fatal(err)
+	}
+	if h.queued(e, out) {
+		if err := <-ended; err != nil {
+			out.Failures = append(out.Failures, runtime.Failure{Hook: h.Status().Name, Key: e.Head().Key, Err: err})
+		}
 	}
 	return out
 }

@@ -65,6 +65,15 @@ func TestEachEventFindsItsFunction(t *testing.T) {
 	}
 }
 
+func TestTryWaitsForABackgroundHookOnlyIfItIsCalled(t *testing.T) {
+	inFolder(t, "events: [command]\nbackground: true")
+	h := hooktest.Start(t, fail)
+	h.Emit("agent:end", &event.AgentEnd{})
+	if out := h.Try("command:deploy", &event.Command{}); len(out.Failures) != 1 || h.Status().Runs != 1 {
+		t.Errorf("%+v, %+v", out, h.Status())
+	}
+}
+
 // A witness is a test that notes how it was ended.
 type witness struct {
 	testing.TB
@@ -83,6 +92,7 @@ func (w *witness) end(why string) {
 func TestAWrongHookEndsTheTest(t *testing.T) {
 	for settings, want := range map[string]string{
 		"events: [command:new]":                         "no luck",
+		"events: [command]\nbackground: true":           "no luck",
 		"events: [command:nwe]":                         `did you mean "command:new"`,
 		"events: [agent:end]":                           "cannot handle agent:end",
 		"events: [command:new]\nrequires: {env: [KEY]}": "needs the environment variable KEY",
