@@ -87,3 +87,33 @@ func TestBackgroundHooksMayFloodEachOther(t *testing.T) {
 		equal(t, calls.Load(), 3003)
 	})
 }
+
+func TestALoopThatABackgroundHookStartedWaitsForRoom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHost(t)
+		release := make(chan struct{})
+		defer close(release)
+		var sent journal
+		flood := loop(func(ctx context.Context) error {
+			for range 1000 {
+				h.CommandNew.Emit(ctx, &event.Command{SenderID: "loop"})
+				sent.add("")
+			}
+			return nil
+		})
+		h.start(
+			runtime.Hook{Name: "flood", Disabled: true, Code: runtime.Code{
+				runtime.New(func(context.Context, runtime.Env, struct{}) (loop, error) { return flood, nil }),
+			}},
+			inBackground(h.onCommand("a", func(ctx context.Context, e *event.Command) error {
+				if e.SenderID == "" {
+					return h.rt.Reload(ctx, entries(`{flood: {enabled: true}}`))
+				}
+				<-release
+				return nil
+			})))
+		h.command()
+		synctest.Wait()
+		equal(t, len(sent.take()), 257)
+	})
+}

@@ -270,7 +270,7 @@ func holdsLock(t reflect.Type) bool {
 		return true
 	}
 	for i := range t.NumField() {
-		if holdsLock(t.Field(i).Type) {
+		if f := t.Field(i).Type; holdsLock(f) || f.Kind() == reflect.Pointer && f.Elem().PkgPath() == "sync" {
 			return true
 		}
 	}

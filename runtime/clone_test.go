@@ -67,6 +67,14 @@ func TestACopySharesHandles(t *testing.T) {
 	if c := deepCopy(original); c.Buffer != original.Buffer || c.Service != original.Service || c.Err != io.EOF { //nolint:errorlint // identity is the point
 		t.Errorf("got %+v", c)
 	}
+	type cache struct {
+		Lock  *sync.RWMutex
+		Items map[string]int
+	}
+	shared := &cache{Lock: new(sync.RWMutex)}
+	if c := deepCopy(&Header{Context: map[string]any{"cache": shared}}); c.Context["cache"] != shared {
+		t.Error("data behind a pointer to a lock was copied")
+	}
 }
 
 func TestACopyKeepsCycles(t *testing.T) {

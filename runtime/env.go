@@ -43,7 +43,8 @@ type scope struct {
 	cfg       Config
 	reads     map[string]any
 	variables map[string]string
-	environ   []string // as Environ last gave it
+	programs  map[string]string // paths by name
+	environ   []string          // as Environ last gave it
 	health    Health
 	warnings  []string
 }
@@ -82,12 +83,23 @@ func (e Env) Environ() []string {
 	return slices.Clone(environ)
 }
 
-// LookPath finds a program where requires.bins does.
+// LookPath finds a program where requires.bins does. A reload that finds another answer constructs the hook anew.
 func (e Env) LookPath(name string) (string, error) {
-	if path := lookPath(e.scope.opts, getenv(e.scope.opts, e.scope.env, "PATH"), name); path != "" {
-		return path, nil
+	s := e.scope
+	path := s.lookPath(name)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.programs == nil {
+		s.programs = map[string]string{}
 	}
-	return "", fmt.Errorf("%s: %w", name, exec.ErrNotFound)
+	if s.programs[name] = path; path == "" {
+		return "", fmt.Errorf("%s: %w", name, exec.ErrNotFound)
+	}
+	return path, nil
+}
+
+func (s *scope) lookPath(name string) string {
+	return lookPath(s.opts, getenv(s.opts, s.env, "PATH"), name)
 }
 
 // lookPath skips relative folders on PATH, as os/exec does: they would run whatever the working folder holds.
@@ -150,12 +162,17 @@ func (e Env) Warn(text string) {
 	}
 }
 
-// readsMatch reports whether all that was read is the same in cfg.
+// readsMatch reports whether all that was read is the same in cfg, and each program is where it was.
 func (s *scope) readsMatch(cfg Config) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for path, value := range s.reads {
 		if !reflect.DeepEqual(value, cfg.Lookup(path)) {
+			return false
+		}
+	}
+	for name, path := range s.programs {
+		if s.lookPath(name) != path {
 			return false
 		}
 	}

@@ -3,6 +3,7 @@ package runtime_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -95,4 +96,17 @@ func TestGatesDenyUnlessRunning(t *testing.T) {
 
 	h.start(h.guard("g", allow))
 	equal(t, h.AgentToolCall.Emit(t.Context(), &event.ToolCall{}).Denied, false)
+}
+
+func TestEmitAsHidesNoDenial(t *testing.T) {
+	var topics struct {
+		event.Topics
+		Delete runtime.Gate[*event.Command] `hook:"command:delete"`
+	}
+	rt, err := runtime.Start(t.Context(), runtime.Registry{Topics: &topics}, runtime.Options{})
+	must(t, err)
+	defer func() { must(t, rt.Close(t.Context())) }()
+	must(t, topics.EmitCommand(t.Context(), "delete", &event.Command{}).Err())
+	topics.Delete.Guard(func(context.Context, *event.Command) (event.Verdict, error) { return event.Deny("never"), nil })
+	contains(t, fmt.Sprint(topics.EmitCommand(t.Context(), "delete", &event.Command{}).Err()), "on command:delete: denied: never")
 }

@@ -65,7 +65,8 @@ func (in *instance) startLoop(loops *tracker) {
 	before := r.lastLoop
 	r.lastLoop = in
 	var ctx context.Context
-	ctx, in.stopLoop = context.WithCancel(in.life)
+	// A background hook may have asked for the load, and Run must not pass for that hook.
+	ctx, in.stopLoop = context.WithCancel(context.WithValue(in.life, queueKey{}, nil))
 	loops.add()
 	go func() {
 		defer loops.done()

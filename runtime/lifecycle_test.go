@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -217,4 +219,21 @@ func TestAHungConstructorStopsOnlyItsHook(t *testing.T) {
 		equal(t, h.command(), []string{"b"})
 		contains(t, h.rt.Status().Hooks[1].Problems[0].Reason, "timed out after 30s")
 	})
+}
+
+func TestReloadFollowsAProgramThatMoved(t *testing.T) {
+	h := newHost(t)
+	h.opts.BinDirs = []string{t.TempDir(), t.TempDir()}
+	first, second := filepath.Join(h.opts.BinDirs[0], "tool.exe"), filepath.Join(h.opts.BinDirs[1], "tool.exe")
+	must(t, os.WriteFile(first, nil, 0o700))
+	var found journal
+	h.start(runtime.Hook{Name: "s", Code: runtime.Code{runtime.New(func(_ context.Context, env runtime.Env, _ struct{}) (string, error) {
+		path, err := env.LookPath("tool.exe")
+		found.add(path)
+		return path, err
+	})}})
+	h.reload(nil)
+	must(t, os.Rename(first, second))
+	h.reload(nil)
+	equal(t, found.take(), []string{first, second})
 }

@@ -1,7 +1,9 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"reflect"
 )
 
@@ -47,10 +49,13 @@ func callAll[E any](ctx context.Context, e E, fns []func(context.Context, E) err
 }
 
 // EmitAs is Emit for an open topic, one tagged like `hook:"command:*"`: the event goes out under key.
-// If the host has a topic of its own for that key and payload, the event goes there instead.
+// If the host has a topic of its own for that key and payload, the event goes there instead; if that is a gate, a denial is the last failure.
 func (t *Topic[E]) EmitAs(ctx context.Context, key string, e E) Failures {
 	if rt := t.channel.runtime(); rt != nil {
 		if out, err := rt.Emit(ctx, key, e); err == nil {
+			if out.Denied {
+				return append(out.Failures, Failure{Hook: cmp.Or(out.Hook, "host"), Key: key, Err: errors.New("denied: " + out.Reason)})
+			}
 			return out.Failures
 		}
 	}

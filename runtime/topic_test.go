@@ -131,6 +131,9 @@ func TestStartRefusesUnsoundTopics(t *testing.T) {
 		"not nil":         (*event.Topics)(nil),
 		"names no key":    &struct{ A topic }{},
 		"running runtime": &running.Topics,
+		"not a pointer to it": &struct {
+			A runtime.Topic[*struct{ *runtime.Header }] `hook:"a"`
+		}{},
 		"declared twice": &struct {
 			event.Topics
 			A topic `hook:"a,tool_call"`
