@@ -10,7 +10,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/hookgen/hookgen/runtime"
 )
@@ -41,11 +40,12 @@ func SetContext(e runtime.Any, context map[string]json.RawMessage) error {
 		var extra any
 		into := reflect.ValueOf(&extra).Elem()
 		at := slices.IndexFunc(fields, func(f field) bool { return f.name == key })
+		raw := context[key]
 		if at >= 0 {
-			into = v.FieldByIndex(fields[at].index)
+			into, raw = fields[at].reach(v), fields[at].unquote(raw)
 			into.SetZero()
 		}
-		if err := decode(context[key], into); err != nil {
+		if err := decode(raw, into); err != nil {
 			if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 				return fmt.Errorf("%s must be %s", strings.TrimSuffix("context."+key+"."+wrong.Field, "."), describe(wrong.Type))
 			}
@@ -64,8 +64,11 @@ func Context(e runtime.Any, given map[string]json.RawMessage) map[string]any {
 	context := make(map[string]any, len(e.Head().Context)+len(given))
 	maps.Copy(context, e.Head().Context)
 	for _, f := range fieldsOf(v.Type()) {
-		switch value := v.FieldByIndex(f.index); {
+		switch value, err := v.FieldByIndexErr(f.index); {
+		case err != nil: // it is behind a nil pointer
 		case value.IsZero() && f.optional && given[f.name] == nil:
+		case f.quoted:
+			context[f.name] = quoted{value.Addr().Interface()}
 		case value.Kind() == reflect.Map && value.IsNil():
 			context[f.name] = struct{}{} // not null, which a script would have to test for
 		case value.Kind() == reflect.Slice && value.IsNil() && value.Type().Elem().Kind() != reflect.Uint8:
@@ -78,45 +81,4 @@ func Context(e runtime.Any, given map[string]json.RawMessage) map[string]any {
 		delete(context, "config") // it holds every secret
 	}
 	return context
-}
-
-type field struct {
-	name     string
-	index    []int
-	optional bool
-}
-
-var fieldCache sync.Map // reflect.Type to []field; it only memoises a pure function
-
-func fieldsOf(t reflect.Type) []field {
-	if fields, ok := fieldCache.Load(t); ok {
-		return fields.([]field)
-	}
-	fields := appendFields(nil, t, nil)
-	fieldCache.Store(t, fields)
-	return fields
-}
-
-// appendFields lets an outer field hide an embedded one of the same name, as encoding/json does.
-func appendFields(fields []field, t reflect.Type, index []int) []field {
-	var embedded []reflect.StructField
-	for f := range t.Fields() {
-		name, options, _ := strings.Cut(f.Tag.Get("json"), ",")
-		f.Index = slices.Concat(index, f.Index)
-		switch {
-		case f.Anonymous && name == "" && f.Type.Kind() == reflect.Struct:
-			embedded = append(embedded, f)
-		case f.IsExported() && name != "-":
-			if name == "" {
-				name = f.Name
-			}
-			if !slices.ContainsFunc(fields, func(other field) bool { return other.name == name }) {
-				fields = append(fields, field{name, f.Index, strings.Contains(options, "omit")})
-			}
-		}
-	}
-	for _, f := range embedded {
-		fields = appendFields(fields, f.Type, f.Index)
-	}
-	return fields
 }

@@ -15,8 +15,15 @@ import (
 	"github.com/hookgen/hookgen/runtime/event"
 )
 
+type Money struct {
+	*Money
+	Cents int `json:"cents"`
+}
+
 type order struct {
 	runtime.Header
+	*Money
+	Buyer uint64 `json:"buyer,string,omitempty"`
 	Items []struct {
 		Data map[string]any `json:"data"`
 	} `json:"items,omitempty"`
@@ -56,6 +63,10 @@ var echoes = [][2]string{
 		`{"id":"a","type":"command","action":"new","sessionKey":"s","timestamp":1700000000123,"context":{"senderId":"u","more":[1.5,null]}}`,
 		`{"id":"a","type":"command","action":"new","sessionKey":"s","context":{"more":[1.5,null],"senderId":"u"},"timestamp":"2023-11-14T22:13:20.123Z","messages":[],"denied":false,"errors":[]}`,
 	},
+	{`{"type":"order"}`, `"context":{}`},
+	{`{"type":"order","context":{"cents":5,"buyer":"` + big + `"}}`, `{"buyer":"` + big + `","cents":5}`},
+	{`{"type":"order","context":{"cents":"5"}}`, `context.cents must be a whole number`},
+	{`{"type":"order","context":{"buyer":"5 or so"}}`, `context.buyer must be a whole number`},
 	{`{"type":"tool_call"}`, `"type":"agent","action":"tool_call","sessionKey":"","context":{"params":{}}`},
 	{`{"type":"session","action":"compact:before"}`, `"type":"session","action":"compact:before"`},
 	{`{"type":"command:deploy","action":null,"context":null,"timestamp":null}`, `"type":"command","action":"deploy"`},
