@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os/exec"
 	"strings"
@@ -58,7 +59,8 @@ func notifySendArgs(title, text string) []string {
 func (h *Hook) Handle(ctx context.Context, e *event.AgentEnd) error {
 	cmd := exec.CommandContext(ctx, h.program, h.args(h.title, describe(e))...)
 	cmd.Env = h.env.Environ()
-	if out, err := cmd.CombinedOutput(); err != nil {
+	cmd.WaitDelay = time.Second / 4 // a D-Bus daemon that it starts keeps the output open
+	if out, err := cmd.CombinedOutput(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		return fmt.Errorf("%w: %s", err, bytes.TrimSpace(out))
 	}
 	return nil

@@ -23,13 +23,22 @@ func TestPassesTextAsData(t *testing.T) {
 			}
 			h := hooktest.Start(t, New, hooktest.Env("PATH", bin), hooktest.Settings(`{title: "-Bot"}`))
 			h.Emit("agent:end", &event.AgentEnd{AgentID: "main", Error: `" & $(id) <b>\n`})
-			if err := h.Runtime.Close(t.Context()); err != nil { // drains the background queue
-				t.Fatal(err)
-			}
 			got, err := os.ReadFile(filepath.Join(bin, program+".args"))
 			if err != nil || !strings.HasSuffix(string(got), want) {
 				t.Errorf("got %q, %v; want it to end in %q", got, err, want)
 			}
 		})
+	}
+}
+
+func TestADaemonThatTheNotifierLeavesIsNotWaitedFor(t *testing.T) {
+	bin := t.TempDir()
+	// The daemon holds the output open until the test's folder is gone.
+	script := "#!/bin/sh\nPATH=/bin:/usr/bin\nwhile [ -e \"$0\" ]; do sleep 1; done &\n"
+	if err := os.WriteFile(filepath.Join(bin, "notify-send"), []byte(script), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if out := hooktest.Start(t, New, hooktest.Env("PATH", bin)).Try("agent:end", &event.AgentEnd{}); out.Failures != nil {
+		t.Error(out.Failures)
 	}
 }
