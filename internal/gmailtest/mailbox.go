@@ -88,7 +88,7 @@ func (s *Server) ExpireHistory() {
 }
 
 func (s *Server) profile(*http.Request) any {
-	return object{"emailAddress": Account, "historyId": s.number(s.current)}
+	return object{"emailAddress": cmp.Or(s.faults.Owner, Account), "historyId": s.number(s.current)}
 }
 
 func (s *Server) listLabels(*http.Request) any {

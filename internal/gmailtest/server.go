@@ -41,6 +41,7 @@ type Faults struct {
 	Lag       time.Duration // between a notification and its history record
 	WatchLife time.Duration // in place of seven days
 	Revoked   bool          // no token works, and a refresh gets invalid_grant
+	Owner     string        // the mailbox's address in place of Account, as after a sign-in with the wrong account
 	// Intercept sees each request first, and may answer it with a status other than 0.
 	Intercept func(*http.Request) int
 }

@@ -2,6 +2,7 @@ package gmail
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -112,7 +113,7 @@ func (s *syncer) emit(ctx context.Context, mail event.Mail) error {
 	switch {
 	case len(failures) > 0 && ctx.Err() != nil:
 		return ctx.Err()
-	case slices.ContainsFunc(failures, func(f runtime.Failure) bool { return f.Hook == "host" || errors.Is(f, runtime.ErrClosed) }):
+	case slices.ContainsFunc(failures, hostAtFault):
 		return errHost
 	case len(failures) > 0:
 		return errRejected
@@ -123,6 +124,12 @@ func (s *syncer) emit(ctx context.Context, mail event.Mail) error {
 	s.health.note("delivered", strconv.Itoa(s.delivered))
 	s.health.set(syncing, nil) // a long sync is healthy before it ends
 	return nil
+}
+
+// hostAtFault is false for an event that has no JSON form: a subscriber wrote that, and would again.
+func hostAtFault(f runtime.Failure) bool {
+	unprintable := errors.As(f, new(*json.UnsupportedValueError)) || errors.As(f, new(*json.UnsupportedTypeError)) || errors.As(f, new(*json.MarshalerError))
+	return f.Hook == "host" && !unprintable || errors.Is(f, runtime.ErrClosed)
 }
 
 // A retry is when to try a message that is set aside. The zero value is due.

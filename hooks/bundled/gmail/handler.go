@@ -61,7 +61,7 @@ func newHook(env runtime.Env, topics *event.Topics, w waits) (*Hook, error) {
 	}
 	return &Hook{
 		config: c, topic: &topics.Gmail, store: newStore(env.StateDir, c.Account), health: newHealth(env), nudges: newNudges(),
-		api: google.NewClient(c.Credentials, c.Endpoint, partBytes+2*c.MaxBytes, w.backoff), waits: w,
+		api: google.NewClient(c.Account, c.Credentials, c.Endpoint, partBytes+2*c.MaxBytes, w.backoff), waits: w,
 	}, nil
 }
 

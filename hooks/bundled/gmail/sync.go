@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hookgen/hookgen/hooks/bundled/gmail/internal/google"
@@ -32,7 +31,7 @@ type syncer struct {
 	announcedAt time.Time
 }
 
-// open checks whose mailbox the credentials open, and loads the cursor or makes the first.
+// open signs in, and loads the cursor or makes the first.
 func (s *syncer) open(ctx context.Context) (err error) {
 	s.health.note("cursor", s.store.name)
 	if !s.unsaved {
@@ -43,10 +42,6 @@ func (s *syncer) open(ctx context.Context) (err error) {
 	profile, err := s.api.Profile(ctx)
 	if err != nil {
 		return err
-	}
-	if !strings.EqualFold(profile.EmailAddress, s.config.Account) {
-		s.api.SignOut()
-		return problem{"the credentials are for another mailbox than " + section + ".account", "sign in as that account, or set it to the mailbox's primary address"}
 	}
 	if s.cursor == nil {
 		s.cursor, s.unsaved = s.firstCursor(ctx, profile.HistoryID), true

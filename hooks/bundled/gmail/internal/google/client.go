@@ -31,6 +31,7 @@ type Client struct {
 type session struct {
 	http        *http.Client
 	endpoint    string
+	account     string
 	credentials string
 	clip        int
 	backoff     Backoff // at its start
@@ -40,11 +41,11 @@ type session struct {
 	quota string
 }
 
-// NewClient returns a client that signs in with the file at credentials, and nothing else. If endpoint is not empty it replaces
-// all of Google's hosts. Of each part of a message only about the first keep bytes are read into memory.
-func NewClient(credentials, endpoint string, keep int, backoff Backoff) *Client {
+// NewClient returns a client that signs in to account with the file at credentials, and nothing else. If endpoint is not empty
+// it replaces all of Google's hosts. Of each part of a message only about the first keep bytes are read into memory.
+func NewClient(account, credentials, endpoint string, keep int, backoff Backoff) *Client {
 	return &Client{attempts: attempts, session: &session{
-		credentials: credentials, endpoint: strings.TrimRight(endpoint, "/"), clip: (keep/3 + 1) * 4, backoff: backoff,
+		account: account, credentials: credentials, endpoint: strings.TrimRight(endpoint, "/"), clip: (keep/3 + 1) * 4, backoff: backoff,
 		http: &http.Client{
 			Timeout: 2 * time.Minute,
 			Transport: &http.Transport{
@@ -66,39 +67,6 @@ func (c *Client) Close() { c.http.CloseIdleConnections() }
 
 func (s *session) url(host, path string) string { return cmp.Or(s.endpoint, "https://"+host) + path }
 
-// authorize reads the file at each refresh, so that a new sign-in needs no restart.
-func (s *session) authorize(req *http.Request) *Error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.token.Valid() {
-		file, err := ReadCredentials(s.credentials)
-		if err != nil {
-			return &Error{Kind: SignedOut, Cause: "the credentials file " + err.Error(), Remedy: signIn}
-		}
-		config := oauth2.Config{ClientID: file.ClientID, ClientSecret: file.ClientSecret, Endpoint: oauth2.Endpoint{
-			TokenURL: cmp.Or(file.TokenURI, s.url("oauth2.googleapis.com", "/token")), AuthStyle: oauth2.AuthStyleInParams,
-		}}
-		ctx := context.WithValue(req.Context(), oauth2.HTTPClient, s.http)
-		if s.token, err = config.TokenSource(ctx, &oauth2.Token{RefreshToken: file.RefreshToken}).Token(); err != nil {
-			return tokenError(err)
-		}
-		s.quota = file.QuotaProject
-	}
-	s.token.SetAuthHeader(req)
-	if s.quota != "" {
-		req.Header.Set("X-Goog-User-Project", s.quota)
-	}
-	return nil
-}
-
-// SignOut drops the access token, so that the next call reads the credentials again. It reports whether there was one.
-func (s *session) SignOut() (had bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	had, s.token = s.token != nil, nil
-	return had
-}
-
 // call makes a GET, or a POST if there is a body, and decodes the answer.
 func call[T any](ctx context.Context, c *Client, name, url string, body any) (T, error) {
 	backoff, refreshed := c.backoff, false
@@ -110,7 +78,7 @@ func call[T any](ctx context.Context, c *Client, name, url string, body any) (T,
 			return answer, nil
 		case ctx.Err() != nil:
 			return answer, ctx.Err()
-		case e.Kind == SignedOut && !refreshed && c.SignOut():
+		case e.Kind == SignedOut && !refreshed && c.signOut():
 			refreshed = true // an access token can be revoked before its time
 		case e.Kind != Unavailable && e.Kind != Throttled, attempt == c.attempts:
 			return answer, e
@@ -136,6 +104,10 @@ func (s *session) send(ctx context.Context, name, url string, body, answer any) 
 		name = "signing in"
 		return e
 	}
+	return s.do(req, answer)
+}
+
+func (s *session) do(req *http.Request, answer any) *Error {
 	resp, err := s.http.Do(req)
 	if err != nil {
 		return networkError(err)

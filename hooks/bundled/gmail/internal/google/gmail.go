@@ -8,15 +8,12 @@ import (
 	"time"
 )
 
-func (c *Client) gmail(path string, query url.Values) string {
-	return strings.TrimSuffix(c.url("gmail.googleapis.com", "/gmail/v1/users/me/"+path+"?"+query.Encode()), "?")
+func (s *session) gmail(path string, query url.Values) string {
+	return strings.TrimSuffix(s.url("gmail.googleapis.com", "/gmail/v1/users/me/"+path+"?"+query.Encode()), "?")
 }
 
-// A Profile says whose mailbox it is, and how far its history has come.
-type Profile struct {
-	EmailAddress string
-	HistoryID    HistoryID
-}
+// A Profile says how far the mailbox's history has come.
+type Profile struct{ HistoryID HistoryID }
 
 // Profile calls users.getProfile.
 func (c *Client) Profile(ctx context.Context) (Profile, error) {

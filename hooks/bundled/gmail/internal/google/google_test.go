@@ -68,11 +68,16 @@ func TestBackoff(t *testing.T) {
 func TestErrorsAreInOurOwnWords(t *testing.T) {
 	var status int
 	var body string
+	var signingIn bool
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		switch {
 		case r.URL.Path == "/token":
+			signingIn = true
 			fmt.Fprint(w, `{"access_token":"secret"}`)
+		case signingIn:
+			signingIn = false
+			fmt.Fprint(w, `{"emailAddress":"a@example.com"}`)
 		case r.Header.Get("X-Goog-User-Project") != "billed":
 			t.Error("quota_project_id was not sent")
 		default:
@@ -87,7 +92,7 @@ func TestErrorsAreInOurOwnWords(t *testing.T) {
 	if err := os.WriteFile(path, []byte(credentials), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	client := NewClient(path, server.URL+"/", 1000, Backoff{}).Once()
+	client := NewClient("a@example.com", path, server.URL+"/", 1000, Backoff{}).Once()
 	for _, c := range []struct {
 		status int
 		body   string
