@@ -24,10 +24,13 @@ func htmlText(page string) string {
 			out.WriteRune(r)
 			gap = ""
 		}
-		var name string
-		switch name, page = cutTag(page[end:]); name {
+		name, rest := cutTag(page[end:])
+		empty := strings.HasSuffix(page[:len(page)-len(rest)], "/>") // as XHTML's <title/>, which nothing closes
+		switch page = rest; name {
 		case "script", "style", "title":
-			page = page[closingTag(page, name):]
+			if !empty {
+				page = page[closingTag(page, name):]
+			}
 		default:
 			gap = wider(gap, gapAt(strings.TrimPrefix(name, "/")))
 		}

@@ -3,8 +3,6 @@ package gmail
 import (
 	"bytes"
 	"html"
-	"io"
-	"mime"
 	"strings"
 	"unicode/utf8"
 
@@ -32,21 +30,6 @@ func describe(account, id string, m *google.Message) event.Mail {
 	}
 }
 
-// headerText decodes a header's encoded words, and makes one line of it: a word can smuggle in a line break.
-func headerText(value string) string {
-	words := mime.WordDecoder{CharsetReader: func(name string, r io.Reader) (io.Reader, error) {
-		return charset(name).NewDecoder().Reader(r), nil
-	}}
-	if text, err := words.DecodeHeader(value); err == nil {
-		value = text
-	}
-	lines := strings.FieldsFunc(strings.ToValidUTF8(value, "\uFFFD"), func(r rune) bool { return r == '\r' || r == '\n' })
-	for i, line := range lines {
-		lines[i] = strings.Trim(line, " \t")
-	}
-	return strings.Join(lines, " ")
-}
-
 // charset returns the encoding of that name. Mail that names none that we know is most often Windows-1252.
 func charset(name string) encoding.Encoding {
 	if e, err := htmlindex.Get(name); err == nil && e != encoding.Replacement {
@@ -72,8 +55,7 @@ func bodyText(p *google.Part, content func(google.Body) ([]byte, error), limit i
 	if err != nil {
 		return "", err
 	}
-	_, params, _ := mime.ParseMediaType(p.Header("Content-Type")) // a bad one names no charset
-	text := toUTF8(data, params["charset"])
+	text := toUTF8(data, charsetIn(p.Header("Content-Type")))
 	if mediaType == "text/html" {
 		text = htmlText(text)
 	}

@@ -51,6 +51,7 @@ func TestBodies(t *testing.T) {
 		want string
 	}{
 		{"latin-1", text("ISO-8859-1", "caf\xe9"), "café"},
+		{"a bad parameter", text("koi8-r; name=a b", "\xf0\xd2\xc9"), "При"},
 		{"shift-jis", text(`"Shift_JIS"`, "\x93\xfa\x96\x7b"), "日本"},
 		{"iso-2022-jp", text("iso-2022-jp", "\x1b$BF|K\\\x1b(B"), "日本"},
 		{"utf-16", text("utf-16", "\xfe\xff\x00h\x00i"), "hi"},
@@ -84,11 +85,16 @@ func TestBodies(t *testing.T) {
 
 func TestHeaderText(t *testing.T) {
 	for value, want := range map[string]string{
-		"=?koi8-r?B?8NLJ18XU?=":             "Привет",
-		"=?utf-8?Q?a=0D=0ABcc:_b?=":         "a Bcc: b",
-		"=?utf-8?B?5g==?= =?utf-8?B?l6U=?=": "日", // a character split between words
-		"folded\r\n line":                   "folded line",
-		"=?utf-8?B?!!!?= stays":             "=?utf-8?B?!!!?= stays",
+		"=?utf-8?B?Q2Fmw6k?=":                                           "Café",
+		"=?gbk?B?ysC9?= =?GBK?B?5w==?=":                                 "世界",
+		"=?utf-8*fr?Q?Caf=C3=A9?=":                                      "Café",
+		"=?utf-8?q?a?= =?utf-8?b?!?= =?utf-8?q?b?=":                     "a =?utf-8?b?!?= b",
+		"=?iso-2022-jp?B?GyRCRnwbKEI=?= =?iso-2022-jp?B?GyRCS1wbKEI=?=": "日本",
+		"=?koi8-r?B?8NLJ18XU?=":                                         "Привет",
+		"=?utf-8?Q?a=0D=0ABcc:_b?=":                                     "a Bcc: b",
+		"=?utf-8?B?5g==?= =?utf-8?B?l6U=?=":                             "日", // a character split between words
+		"folded\r\n line":                                               "folded line",
+		"=?utf-8?B?!!!?= stays":                                         "=?utf-8?B?!!!?= stays",
 	} {
 		if got := headerText(value); got != want {
 			t.Errorf("headerText(%q) = %q, want %q", value, got, want)
@@ -101,6 +107,7 @@ func TestHTMLText(t *testing.T) {
 		"<!DOCTYPE html><head><title>t</title><STYLE>p > a {}</Style></head><p>one\n two</p><p>three<br/>four": "one two\nthree\nfour",
 		`<a href="x>y" title='it"s'>li</a>nk<!-- <p>no --> 1 < 2&nbsp;&lt;b&gt;`:                               "link 1 < 2 <b>",
 		"<table><tr><td>a</td><td>b</td></tr><tr><td>c":                                                        "a b\nc",
+		`<head><title/><style type="text/css" /></head>XHTML`:                                                  "XHTML",
 		"<p it's>kept<script>if (a<b) {":                                                                       "kept",
 	} {
 		if got := htmlText(page); got != want {
