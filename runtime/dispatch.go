@@ -43,7 +43,7 @@ func (p *plan) dispatch(ctx context.Context, e Any) Outcome {
 	d.runSteps()
 	if sink := p.opts.Sink; sink != nil {
 		if err := sink(ctx, e, d.out); err != nil {
-			d.out.Failures = append(d.out.Failures, Failure{Hook: "host", Key: d.name, Err: err})
+			d.out.Failures = append(d.out.Failures, Failure{Hook: ByHost, Key: d.name, Err: err})
 		}
 	}
 	return d.out
@@ -61,7 +61,7 @@ func (p *plan) refuse(key string) Outcome {
 	if p.topic.Gate {
 		return Outcome{Denied: true, Reason: p.stopped.Error()}
 	}
-	return Outcome{Failures: Failures{{Hook: "host", Key: key, Err: p.stopped}}}
+	return Outcome{Failures: Failures{{Hook: ByHost, Key: key, Err: p.stopped}}}
 }
 
 func (d *dispatch) runSteps() {

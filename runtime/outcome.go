@@ -40,6 +40,9 @@ var (
 	ErrClosed = errors.New("the hook runtime is closed")
 )
 
+// ByHost is the Hook of a Failure that is no hook's: the Sink's, or that of a runtime that is closing.
+const ByHost = "(host)"
+
 // A Failure is a hook's error, panic or timeout.
 type Failure struct {
 	Hook  string

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -52,9 +51,6 @@ func newRuntime(reg Registry, opts Options) (*Runtime, error) {
 	rt := &Runtime{opts: opts, table: t, records: make(map[string]*record, len(reg.Hooks)), runsLoops: !opts.HoldLoops, ended: make(chan struct{})}
 	rt.opts.Config = nil // each pass has its own
 	for _, topic := range t.topics {
-		if f, ok := topic.Payload.Elem().FieldByName("Header"); ok && f.Type == reflect.TypeFor[*Header]() {
-			return nil, fmt.Errorf("topics field %s: its payload must embed runtime.Header, not a pointer to it", topic.Field)
-		}
 		topic.rt = rt
 	}
 	hooks := slices.Clone(reg.Hooks)

@@ -54,7 +54,7 @@ func (t *Topic[E]) EmitAs(ctx context.Context, key string, e E) Failures {
 	if rt := t.channel.runtime(); rt != nil {
 		if out, err := rt.Emit(ctx, key, e); err == nil {
 			if out.Denied {
-				return append(out.Failures, Failure{Hook: cmp.Or(out.Hook, "host"), Key: key, Err: errors.New("denied: " + out.Reason)})
+				return append(out.Failures, Failure{Hook: cmp.Or(out.Hook, ByHost), Key: key, Err: errors.New("denied: " + out.Reason)})
 			}
 			return out.Failures
 		}

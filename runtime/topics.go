@@ -73,6 +73,9 @@ func (t *table) add(f reflect.StructField, found field) error {
 	if p.payload.Kind() != reflect.Pointer || p.payload.Elem().Kind() != reflect.Struct {
 		return fmt.Errorf("its payload is %v, and must be a pointer to a struct that embeds runtime.Header", p.payload)
 	}
+	if protect(func() error { newEvent(p.payload, ""); return nil }) != nil {
+		return errors.New("its payload must embed runtime.Header, not a pointer to it")
+	}
 	if err := t.names.Add(f.Tag); err != nil {
 		return err
 	}
@@ -123,9 +126,13 @@ func (rt *Runtime) NewEvent(key string) (Any, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := reflect.New(t.Payload.Elem()).Interface().(Any)
-	e.Head().Key = t.keyFor(key)
-	return e, nil
+	return newEvent(t.Payload, t.keyFor(key)), nil
+}
+
+func newEvent(payload reflect.Type, key string) Any {
+	e := reflect.New(payload.Elem()).Interface().(Any)
+	e.Head().Key = key
+	return e
 }
 
 // keyFor returns the key of an event emitted on t by the given name.

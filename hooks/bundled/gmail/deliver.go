@@ -129,7 +129,7 @@ func (s *syncer) emit(ctx context.Context, mail event.Mail) error {
 // hostAtFault is false for an event that has no JSON form: a subscriber wrote that, and would again.
 func hostAtFault(f runtime.Failure) bool {
 	unprintable := errors.As(f, new(*json.UnsupportedValueError)) || errors.As(f, new(*json.UnsupportedTypeError)) || errors.As(f, new(*json.MarshalerError))
-	return f.Hook == "host" && !unprintable || errors.Is(f, runtime.ErrClosed)
+	return f.Hook == runtime.ByHost && !unprintable || errors.Is(f, runtime.ErrClosed)
 }
 
 // A retry is when to try a message that is set aside. The zero value is due.
