@@ -97,6 +97,7 @@ func (h *Hook) run(ctx context.Context, dir string, config [][2]string, args ...
 			return "", errNoRepository
 		}
 		complaint, _, _ := strings.Cut(string(exit.Stderr), "\n")
+		fromPath := regexp.MustCompile(`\S*[/\\].*`) // paths come from the config, so status must not show them
 		return "", fmt.Errorf("git %s: %w: %s; run git status in the workspace for more", args[0], err, fromPath.ReplaceAllString(complaint, "…"))
 	}
 	if err != nil {
@@ -104,9 +105,6 @@ func (h *Hook) run(ctx context.Context, dir string, config [][2]string, args ...
 	}
 	return string(out), nil
 }
-
-// fromPath is the rest of a line from its first path on. Paths come from the config, so status must not show them.
-var fromPath = regexp.MustCompile(`\S*[/\\].*`)
 
 func (h *Hook) describe(status string) string {
 	lines := strings.Split(strings.TrimRight(status, "\n"), "\n")
