@@ -7,6 +7,7 @@ import (
 	"sort"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -88,7 +89,10 @@ func lacksSeparator(line string) bool {
 }
 
 // markedItem finds a list's item that begins with a mark, as one in Markdown's backticks does.
-var markedItem = regexp.MustCompile(`(?:^ *- |: +\[(?:[^"']*,)?) *([` + "`" + `@*%])`)
+// It is compiled at the first error, so that no start pays for it.
+var markedItem = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:^ *- |: +\[(?:[^"']*,)?) *([` + "`" + `@*%])`)
+})
 
 // explain returns the place in line, and the cause and fix in a writer's words where the mistake is a common one.
 func explain(line, problem string) (offset int, advice string) {
@@ -107,7 +111,7 @@ func explain(line, problem string) (offset int, advice string) {
 	tab := strings.IndexByte(line[:indent], '\t')
 	control := strings.IndexFunc(line, func(r rune) bool { return r != '\t' && term.IsControl(r) })
 	odd := strings.IndexFunc(line[:indent+len(key)], isOddSpace)
-	mark := markedItem.FindStringSubmatchIndex(line)
+	mark := markedItem().FindStringSubmatchIndex(line)
 
 	switch colon := strings.Index(value+" ", ": "); {
 	case tab >= 0:
