@@ -81,6 +81,7 @@ func TestForms(t *testing.T) {
 		{"install: [{type: NPM, package: p}]", Manifest{Install: npm}, ""},
 
 		{"event: a", Manifest{Events: list{"a"}}, "2:1 warning nonstandard-form: write events: [a]"},
+		{"requires:\n  os: darwin\n  bins: [a, b]", Manifest{OS: []string{"darwin"}, Requires: runtime.Requires{Bins: ab}}, "3:3 warning nonstandard-form: as os: [darwin]"},
 		{"requirements:\n  binaries: [a, b]", Manifest{Requires: runtime.Requires{Bins: ab}}, "2:1 warning nonstandard-form: write requires: {bins: [a, b]}"},
 		{"requires: [a, b]", Manifest{Requires: runtime.Requires{Bins: ab}}, "2:1 warning nonstandard-form: write requires: {bins: [a, b]}"},
 		{"requires:\n  env: {a: the key, b: }", Manifest{Requires: runtime.Requires{Env: ab}}, "3:3 warning nonstandard-form: write env: [a, b]"},
@@ -162,7 +163,8 @@ var faults = []struct{ text, want string }{
 	{fenced("os: darwin, linx"), `2:13 error unknown-os: did you mean "linux"`},
 	{fenced("os: all"), "2:5 error unknown-os: leave os out"},
 	{fenced("requires:\n  anybins: a"), `3:3 error unknown-requirement: did you mean "anyBins"`},
-	{fenced("requires:\n  os: linux"), "3:3 error unknown-requirement: move it out"},
+	{fenced("requires:\n  always: true"), "3:3 error unknown-requirement: move it out"},
+	{fenced("requires:\n  os: {a: b}"), "3:7 error bad-value: os cannot hold"},
 	{fenced("requires:\nbins: a"), "3:1 error unknown-requirement: indent it"},
 	{fenced("requires:\n\u00a0\u00a0bins: a"), "3:1 error bad-character: plain spaces"},
 	{fenced("events: [“a”]"), "2:10 error bad-character: straight quotes"},

@@ -55,6 +55,11 @@ func (r *reader) requirement(name string, key, value *yaml.Node) []string {
 		return r.needs(name, key, value, &r.Requires.AnyBins)
 	case "config":
 		return r.needs(name, key, value, &r.Requires.Config)
+	case "os": // where OpenClaw's own guide long put it
+		if list, ok := r.setList(name, key, value, &r.OS); ok && list != nil {
+			r.diags.Warnf(r.pos(key), "nonstandard-form", "os is read here, but Moltbot would not check it: move it out, beside requires, as os: %s", flow(list))
+		}
+		return nil
 	case "env":
 		if value.Kind != yaml.MappingNode {
 			return r.needs(name, key, value, &r.Requires.Env)
