@@ -10,6 +10,7 @@ import (
 	"github.com/hookgen/hookgen/internal/json5"
 	"github.com/hookgen/hookgen/internal/wire"
 	"github.com/hookgen/hookgen/runtime"
+	"github.com/hookgen/hookgen/runtime/event"
 	"github.com/hookgen/hookgen/runtime/script/internal/node"
 )
 
@@ -20,8 +21,12 @@ func encodeEvent(e runtime.Any, subscribed, workspace string) (json.RawMessage, 
 	if strings.HasPrefix(h.Key, strings.TrimSuffix(subscribed, ":*")+":") {
 		key = h.Key // it subscribed to the family
 	}
-	context := wire.Context(e, nil)
+	context := wire.Context(e, alwaysGiven(h.Key))
 	delete(context, "cfg")
+	// Moltbot has the text of these two under other keys, which handlers reach as in content ?? body.
+	if m, ok := e.(*event.Message); ok && m.Content == "" && (h.Key == "message:preprocessed" || h.Key == "message:transcribed") {
+		delete(context, "content")
+	}
 	if context["workspaceDir"] == nil && workspace != "" {
 		context["workspaceDir"] = workspace
 	}
@@ -29,7 +34,7 @@ func encodeEvent(e runtime.Any, subscribed, workspace string) (json.RawMessage, 
 		context["sessionKey"] = h.SessionKey
 	}
 	typ, action := wire.Split(key)
-	event, err := json.Marshal(struct {
+	encoded, err := json.Marshal(struct {
 		Type       string         `json:"type"`
 		Action     string         `json:"action"`
 		Event      string         `json:"event"`
@@ -41,7 +46,23 @@ func encodeEvent(e runtime.Any, subscribed, workspace string) (json.RawMessage, 
 	if err != nil {
 		return nil, fmt.Errorf("the event cannot be given to a script: %w", err)
 	}
-	return event, nil
+	return encoded, nil
+}
+
+// alwaysGiven names the fields of an event for which false and 0 are news, and so must not reach a script as undefined.
+func alwaysGiven(key string) map[string]json.RawMessage {
+	given := json.RawMessage{}
+	switch key {
+	case "message:sent":
+		return map[string]json.RawMessage{"success": given}
+	case "message:preprocessed":
+		return map[string]json.RawMessage{"isGroup": given}
+	case "session:compact:before":
+		return map[string]json.RawMessage{"messageCount": given}
+	case "session:compact:after":
+		return map[string]json.RawMessage{"messageCount": given, "compactedCount": given}
+	}
+	return nil
 }
 
 // applyResult makes the changes that a handler made to the event that it was sent. If one does not fit the payload, it makes none.

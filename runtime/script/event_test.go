@@ -40,6 +40,27 @@ func TestEventAsTheHandlerSeesIt(t *testing.T) {
 	}
 }
 
+func TestEmptyFieldsAsTheHandlerSeesThem(t *testing.T) {
+	r := start(t, files{}.hook("h", `export default ({context: {cfg, workspaceDir, ...rest}}) => ({message: JSON.stringify(rest)})`, `events: [message, session]`))
+	for key, want := range map[string]string{
+		"message:received":       `{"content":""}`,
+		"message:sent":           `{"content":"","success":false}`,
+		"message:preprocessed":   `{"isGroup":false}`,
+		"message:transcribed":    `{}`,
+		"session:compact:before": `{"messageCount":0}`,
+		"session:compact:after":  `{"compactedCount":0,"messageCount":0}`,
+	} {
+		e, err := r.rt.NewEvent(key)
+		must(t, err)
+		_, err = r.rt.Emit(t.Context(), key, e)
+		must(t, err)
+		equal(t, e.Head().Messages, []string{want})
+	}
+	e := &event.Message{Content: "hi", IsGroup: true}
+	must(t, r.MessagePreprocessed.Emit(t.Context(), e).Err())
+	equal(t, e.Messages, []string{`{"content":"hi","isGroup":true}`})
+}
+
 func TestChangesComeBack(t *testing.T) {
 	r := start(t, files{}.hook("h", `export default ({context, messages}) => {
 		context.bootstrapFiles = context.bootstrapFiles.filter((f) => f.name !== "SOUL.md");
