@@ -90,6 +90,8 @@ func TestWhatAHandlerCanGetWrong(t *testing.T) {
 		`({block: true})`:                                   "it returned block, which stops nothing unless its HOOK.md says guard: true",
 		`e.context.agentId = "a"; e.context.transcript = 5`: "its changes are dropped: context.transcript must be a list",
 		`e.context.agentId = "a"; e.context.loop = {e}`:     "it left the event in a state that JSON cannot hold",
+		`({cancel: true})`:                                  "it returned cancel, which stops nothing",
+		`e.block = true`:                                    "it set event.block, which stops nothing",
 		`e.context.big = 1n`:                                "it left the event in a state that JSON cannot hold",
 		`throw "text"`:                                      ": text",
 		`throw ""`:                                          ": ''",
@@ -205,8 +207,12 @@ func TestGuard(t *testing.T) {
 		`({cancel: true})`:                         "is no verdict",
 		`"deny"`:                                   "is no verdict",
 		`({blockReason: "why"})`:                   "is no verdict",
-		`({success: true, message: "fine"})`:       "",
-		`({block: undefined, note: 1})`:            "",
+		`void (e.cancel = true)`:                   "it set event.cancel, which is no verdict",
+		`void (e.context.blocked = true)`:          "it set context.blocked, which is no verdict",
+		`void (e.cancel = false)`:                  "",
+		`e.cancel = true; ({block: true, blockReason: "both"})`: "both",
+		`({success: true, message: "fine"})`:                    "",
+		`({block: undefined, note: 1})`:                         "",
 	} {
 		e := &event.ToolCall{ToolName: code}
 		out := r.AgentToolCall.Emit(t.Context(), e)
@@ -214,6 +220,12 @@ func TestGuard(t *testing.T) {
 			t.Errorf("%s: %+v, %+v", code, out, e)
 		}
 	}
+}
+
+func TestTheHostsOwnExtraIsNoObjection(t *testing.T) {
+	r := start(t, files{}.hook("g", `export default () => {}`, `events: [before_tool_call]`, "guard: true"))
+	e := &event.ToolCall{Header: runtime.Header{Context: map[string]any{"cancelled": true}}}
+	equal(t, r.AgentToolCall.Emit(t.Context(), e).Denied, false)
 }
 
 func TestBrokenGuardKeepsItsGateShut(t *testing.T) {

@@ -43,10 +43,15 @@ func (s *Source) bind(sc *script, modules string) runtime.Code {
 
 func (sub subscription) observe(in *instance, ctx context.Context, e runtime.Any) error { //nolint:revive // the order is runtime.Method's
 	result, err := in.handle(ctx, sub, e)
-	if err == nil && result.Block {
+	switch {
+	case err != nil:
+		return err
+	case result.Block:
 		return errors.New("it returned block, which stops nothing unless its HOOK.md says guard: true")
+	case result.Objection != "":
+		return fmt.Errorf("it %s, which stops nothing; on a gate, say guard: true in its HOOK.md and return {block, blockReason}", result.Objection)
 	}
-	return err
+	return nil
 }
 
 func (sub subscription) judge(in *instance, ctx context.Context, e runtime.Any) (runtime.Verdict, error) { //nolint:revive // the order is runtime.Method's
@@ -57,6 +62,8 @@ func (sub subscription) judge(in *instance, ctx context.Context, e runtime.Any) 
 		return runtime.Verdict{}, errors.New("what it returned is no verdict; return {block, blockReason}, or nothing")
 	case result.Block:
 		return runtime.Deny(result.BlockReason), nil
+	case result.Objection != "":
+		return runtime.Verdict{}, fmt.Errorf("it %s, which is no verdict; return {block, blockReason}, or nothing", result.Objection)
 	}
 	return runtime.Allow(), nil
 }

@@ -22,6 +22,8 @@ type Result struct {
 	BlockReason string
 	Unclear     bool // something else, which a guard may have meant as a denial
 
+	Objection string // how it tried to stop the event other than by a verdict, such as "set event.cancel"
+
 	// What it changed. Messages is nil if nothing is known of that.
 	Changed    map[string]string // the JSON of keys of the context
 	Removed    []string

@@ -197,7 +197,8 @@ function worker([mainAddress, watchdogAddress]) {
 
     const result = {};
     try {
-      Object.assign(result, verdict(await handlers[call.script].get(call.export)(event)));
+      const returned = await handlers[call.script].get(call.export)(event);
+      Object.assign(result, verdict(returned), { objection: objection(event, returned, before) });
     } catch (thrown) {
       result.error = describe(thrown);
     }
@@ -216,6 +217,15 @@ function worker([mainAddress, watchdogAddress]) {
     if (success === false) return { error: describe(message || error || "it returned success: false") };
     const unclear = !("block" in returned) && (Object.keys(rest).length > 0 || Boolean(error || blockReason) || returned instanceof Error);
     return { reply: text(message ?? ""), block: Boolean(block), blockReason: text(blockReason ?? ""), unclear };
+  }
+
+  // Other hook systems are told to stop in these ways. None stops anything here, which must not pass in silence.
+  function objection(event, returned, before) {
+    for (const key of ["block", "blocked", "cancel", "cancelled"]) {
+      if (key !== "block" && returned?.[key] === true) return `returned ${key}`;
+      if (event[key] === true) return `set event.${key}`;
+      if (event.context?.[key] === true && before.get(key) !== "true") return `set context.${key}`;
+    }
   }
 
   // Only what differs goes back, so what a hook leaves alone is never converted.
