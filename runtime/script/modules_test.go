@@ -114,3 +114,27 @@ func TestBrokenPackageJSONIsNamed(t *testing.T) {
 	r := start(t, files{"h/package.json": `{"name": `, "h/word/index.js": ""}.hook("h", `import "./word"; export default () => {}`, onNew))
 	contains(t, r.status("h").Problems, "package.json:1:10: ")
 }
+
+func TestMissingExportSaysWhatIsThere(t *testing.T) {
+	for code, want := range map[string]string{
+		`module.exports = {handle() {}, limit: 1, helper() {}}`: "set export to one of its functions: handle, helper",
+		`export default {onNew() {}}`:                           "set export to one of its functions: onNew",
+		`export default {id: "p", register(api) {}}`:            "plugins do not run here",
+	} {
+		_, err := startSerial(t, files{}.hook("h", code, onNew)).send("")
+		contains(t, err, want)
+	}
+}
+
+func TestImportFromTheTreeThatAHookWasWrittenIn(t *testing.T) {
+	for path, want := range map[string]string{
+		"../../../gateway/boot.js":    "part of Moltbot itself",
+		"../../../cli/deps.js":        "part of Moltbot itself",
+		"../../llm-slug-generator.js": "part of Moltbot itself",
+		"../../../utils.js":           "copy the file into the hook's folder",
+		"./gateway/boot.js":           "add the file",
+	} {
+		r := startSerial(t, files{}.hook("h", `export { default } from "`+path+`"`, onNew))
+		contains(t, r.status("h").Problems, want)
+	}
+}

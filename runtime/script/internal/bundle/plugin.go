@@ -125,6 +125,9 @@ func (b *builder) unresolved(args api.OnResolveArgs) api.OnResolveResult {
 			b.depend(candidate)
 		}
 		f = Failure{Reason: fmt.Sprintf("imports %q, which does not exist", args.Path), Remedy: "add the file, or correct the import"}
+		if strings.HasPrefix(args.Path, "../../") { // it was written inside a larger tree, which may be Moltbot's
+			f.Remedy = "copy the file into the hook's folder and import it from there; if it is Moltbot's own, do without it"
+		}
 	} else {
 		name := packageOf(args.Path)
 		for _, modules := range []string{b.modules, filepath.Join(filepath.Dir(b.entry), "node_modules")} {
@@ -192,7 +195,10 @@ func IsMoltbot(specifier string) bool {
 	inside := strings.TrimLeft(specifier, "./")
 	top, _, _ := strings.Cut(inside, "/")
 	return strings.HasPrefix(specifier, "../../") &&
-		slices.Contains([]string{"src", "dist", "agents", "config", "hooks", "hooks.js", "config.js", "internal-hooks.js", "infra", "logging", "routing"}, top)
+		slices.Contains([]string{
+			"src", "dist", "agents", "auto-reply", "cli", "config", "gateway", "hooks", "infra", "logging", "plugins", "routing", "sessions",
+			"config.js", "hooks.js", "internal-hooks.js", "llm-slug-generator.js", "soul-evil.js",
+		}, top)
 }
 
 func (b *builder) load(args api.OnLoadArgs) (api.OnLoadResult, error) {

@@ -133,9 +133,16 @@ function worker([mainAddress, watchdogAddress]) {
       // CommonJS has its default in either of two places, and its named exports in the first.
       const places = name === "default" ? [exported, exported?.default, exported?.default?.default] : [exported?.[name], exported?.default?.[name]];
       found.set(name, places.find((value) => typeof value === "function"));
-      if (!found.get(name)) throw `its export ${stringify(name)} is missing, or is not a function`;
+      if (!found.get(name)) throw `its export ${stringify(name)} is missing, or is not a function${insteadOfHandler(exported)}`;
     }
     return found;
+  }
+
+  function insteadOfHandler(exported) {
+    const all = { ...exported?.default, ...exported };
+    const names = Object.keys(all).filter((name) => typeof all[name] === "function");
+    if (names.includes("register")) return "; it exports register, as a Moltbot plugin does, and plugins do not run here";
+    return names.length > 0 ? `; set export to one of its functions: ${names.slice(0, 8).join(", ")}` : "";
   }
 
   function compile(hook, code, name) {
