@@ -83,7 +83,7 @@ var echoes = [][2]string{
 
 	{`{"type":"agent_end","context":{"durationMs":1.5}}`, "context.durationMs must be a whole number"},
 	{`{"type":"tool_call","context":{"params":"ls"}}`, "context.params must be an object"},
-	{`{"type":"agent:bootstrap","context":{"bootstrapFiles":[{"name":1}]}}`, "context.bootstrapFiles.name must be a string"},
+	{`{"type":"agent:bootstrap","context":{"bootstrapFiles":[{"name":1}]}}`, "context.bootstrapFiles: name must be a string"},
 	{`{"type":"tool_call","contxt":{}}`, `unknown key "contxt"; an event's data goes in "context" (did you mean "context"?)`},
 	{`{"type":"comand","action":"new"}`, `(did you mean "command:new"?)`},
 	{`{"type":"order","sessionKey":7}`, "sessionKey must be a string"},

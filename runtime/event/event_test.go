@@ -81,6 +81,20 @@ func TestEmitCommandFindsEachTopic(t *testing.T) {
 	}
 }
 
+func TestABootstrapFileKeepsItsOtherKeys(t *testing.T) {
+	var f event.BootstrapFile
+	if err := json.Unmarshal([]byte(`{"path":"A.md","content":"a","virtual":true}`), &f); err != nil {
+		t.Fatal(err)
+	}
+	f.Content += "b"
+	if again, _ := json.Marshal(f); string(again) != `{"content":"ab","missing":false,"name":"","path":"A.md","virtual":true}` {
+		t.Errorf("written back as %s", again)
+	}
+	if err := json.Unmarshal([]byte(`{"missing":"no"}`), &f); fmt.Sprint(err) != "missing must be true or false" {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestSessionsSurviveTheWire(t *testing.T) {
 	const text = `{"sessionEntry":{"model":"m","sessionId":"s"},"transcript":[
 		{"role":"user","content":"hi","id":9007199254740993},

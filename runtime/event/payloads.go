@@ -53,14 +53,6 @@ type Bootstrap struct {
 	AgentID        string          `json:"agentId,omitempty"`
 }
 
-// A BootstrapFile is one file for the system prompt.
-type BootstrapFile struct {
-	Name    string `json:"name"`
-	Path    string `json:"path"`
-	Content string `json:"content"`
-	Missing bool   `json:"missing"`
-}
-
 // AgentStart is the payload of agent:start.
 type AgentStart struct {
 	runtime.Header

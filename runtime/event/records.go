@@ -6,6 +6,32 @@ import (
 	"strings"
 )
 
+// The records within payloads keep the keys that they have no field for, so that passing through a hook loses nothing.
+
+// A BootstrapFile is one file for the system prompt.
+type BootstrapFile struct {
+	Name    string
+	Path    string
+	Content string
+	Missing bool
+	// Extra holds the other keys of the file.
+	Extra map[string]json.RawMessage
+}
+
+// MarshalJSON writes name, path, content and missing beside the keys of Extra.
+func (f BootstrapFile) MarshalJSON() ([]byte, error) {
+	object := joinObject(f.Extra)
+	object["name"], object["path"], object["content"], object["missing"] = f.Name, f.Path, f.Content, f.Missing
+	return json.Marshal(object)
+}
+
+// UnmarshalJSON keeps unknown keys in Extra.
+func (f *BootstrapFile) UnmarshalJSON(data []byte) (err error) {
+	*f = BootstrapFile{}
+	f.Extra, err = splitObject(data, map[string]any{"name": &f.Name, "path": &f.Path, "content": &f.Content, "missing": &f.Missing})
+	return err
+}
+
 // A SessionEntry identifies a stored session.
 type SessionEntry struct {
 	SessionID   string
@@ -82,6 +108,9 @@ func splitObject(data []byte, known map[string]any) (rest map[string]json.RawMes
 	}
 	for key, into := range known {
 		if raw, ok := rest[key]; ok && json.Unmarshal(raw, into) != nil {
+			if _, isFlag := into.(*bool); isFlag {
+				return nil, errors.New(key + " must be true or false")
+			}
 			return nil, errors.New(key + " must be a string")
 		}
 		delete(rest, key)
