@@ -82,7 +82,7 @@ func (c *checker) checkHook(l *loader) {
 		covered = append(covered, v.systems...)
 		if v.unit != nil {
 			c.checkVariant(l, v)
-			c.checkCgo(v)
+			c.checkTargets(v)
 		}
 	}
 	if excluded != nil {
@@ -92,19 +92,6 @@ func (c *checker) checkHook(l *loader) {
 		}
 		c.diags.Errorf(c.manifest.Pos("os"), "os-excluded", "this hook must build on %s, but the build constraints or names of its Go files leave no handler there: %s",
 			strings.Join(excluded, " and "), fix)
-	}
-}
-
-// checkCgo warns of a handler that only one setting of CGO_ENABLED compiles, since the registry names it in both.
-func (c *checker) checkCgo(v *variant) {
-	for setting, cgo := range []bool{false, true} {
-		if slices.ContainsFunc(v.systems, func(goos string) bool {
-			files := slices.DeleteFunc(slices.Clone(v.files), func(f *goFile) bool { return !f.builds(goos, cgo) })
-			return len(files) < len(v.files) && c.lacksCodeOfOthers(files)
-		}) {
-			c.diags.Warnf(diag.Top(c.manifest.Pos("").Path), "cgo-excluded", "the registry will not compile with CGO_ENABLED=%d, which leaves this hook no handler: add one in a file with //go:build %s",
-				setting, []string{"!cgo", "cgo"}[setting])
-		}
 	}
 }
 

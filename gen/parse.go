@@ -124,10 +124,12 @@ func (p *project) parseFileAs(dir, name string, mode parser.Mode) *goFile {
 }
 
 // buildsOn reports whether f is part of any build for goos.
-func (f *goFile) buildsOn(goos string) bool { return f.builds(goos, false) || f.builds(goos, true) }
+func (f *goFile) buildsOn(goos string) bool {
+	return slices.ContainsFunc(mainArchitectures, func(arch string) bool { return f.builds(goos, arch, false) || f.builds(goos, arch, true) })
+}
 
 // builds applies the file's name and constraints. Nothing of the generating machine goes into the answer.
-func (f *goFile) builds(goos string, cgo bool) bool {
+func (f *goFile) builds(goos, arch string, cgo bool) bool {
 	if !cgo && slices.ContainsFunc(f.syntax.Imports, func(spec *ast.ImportSpec) bool { return importOf(spec) == "C" }) {
 		return false
 	}
@@ -135,14 +137,11 @@ func (f *goFile) builds(goos string, cgo bool) bool {
 		return true
 	}
 	ctx := build.Context{
-		GOOS: goos, Compiler: "gc", CgoEnabled: cgo, ReleaseTags: build.Default.ReleaseTags,
+		GOOS: goos, GOARCH: arch, Compiler: "gc", CgoEnabled: cgo, ReleaseTags: build.Default.ReleaseTags,
 		OpenFile: func(string) (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(f.header)), nil },
 	}
-	return slices.ContainsFunc([]string{"amd64", "arm64"}, func(arch string) bool {
-		ctx.GOARCH = arch
-		ok, _ := ctx.MatchFile("", f.name) // a constraint that does not parse builds nowhere
-		return ok
-	})
+	ok, _ := ctx.MatchFile("", f.name) // a constraint that does not parse builds nowhere
+	return ok
 }
 
 func (f *goFile) buildsOnAny() bool { return slices.ContainsFunc(mainSystems, f.buildsOn) }
