@@ -2,11 +2,12 @@ package main
 
 import (
 	"bytes"
+	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hookgen/hookgen/gen"
-	"github.com/hookgen/hookgen/internal/atomicfile"
 	"github.com/hookgen/hookgen/internal/catalog"
 	"github.com/hookgen/hookgen/internal/diag"
 )
@@ -34,7 +35,10 @@ func docsCommand() *cobra.Command {
 		if err := catalog.WritePage(&page, res); err != nil {
 			return err
 		}
-		return atomicfile.Replace(*output, page.Bytes(), 0o644)
+		if err := os.MkdirAll(filepath.Dir(*output), 0o755); err != nil {
+			return err
+		}
+		return os.WriteFile(*output, page.Bytes(), 0o644) // a rename would put a file in place of a device or a pipe
 	})
 	return cmd
 }
