@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
@@ -91,6 +92,8 @@ func planDeps(hook runtime.Hook, deps string, show io.Writer) (steps []depsStep,
 			if err == nil && (!filepath.IsLocal(name) || name[0] == '.') {
 				err = fmt.Errorf("%q does not end in the name of a repository", fetch.Redact(install.Repository))
 			}
+			// The hash keeps apart the repositories of different owners that have one name.
+			name = fmt.Sprintf("%s-%08x", name, crc32.ChecksumIEEE([]byte(fetch.Redact(step.spec.Location))))
 			step.dir, what = filepath.Join(deps, "git", name), "copy %v to %s, in place of what is there\n"
 			step.bins = slices.Concat(install.Bins, hook.Requires.Bins, hook.Requires.AnyBins)
 		default:
