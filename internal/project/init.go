@@ -77,10 +77,13 @@ func Init(ctx context.Context, dir, modulePath string, core Core, log io.Writer)
 		if err := c.addGenerator(); err != nil {
 			return err
 		}
+		if err := c.checkWorkspace(ctx); err != nil {
+			return err
+		}
 		c.progress("resolving modules")
 		res, err := c.settle(ctx)
 		if err != nil {
-			return cmp.Or(c.checkWorkspace(ctx), err)
+			return err
 		}
 		made = c.made()
 		return c.useTopics(ctx, res)
@@ -118,7 +121,7 @@ func (c *change) addGenerator() error {
 
 // checkWorkspace names a go.work that hides the module from the go command.
 func (c *change) checkWorkspace(ctx context.Context) error {
-	work, _ := c.goCommand(ctx, "env", "GOWORK") // the caller has an error to fall back on
+	work, _ := c.goCommand(ctx, "env", "GOWORK") // the next go command says what is wrong
 	listed, err := c.goCommand(ctx, "list", "-m")
 	own, _ := c.importPath(c.modDir)
 	if work == "" || work == "off" || err != nil || slices.Contains(strings.Fields(listed), own) {
