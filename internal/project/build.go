@@ -50,7 +50,7 @@ func Build(ctx context.Context, r Recipe, log io.Writer) (p *Project, hooks []ge
 	if err != nil {
 		return nil, nil, err
 	}
-	if info, err := os.Stat(output); err == nil && info.IsDir() {
+	if info, err := os.Stat(output); err == nil && info.IsDir() || r.namesFolder(output) {
 		return nil, nil, fmt.Errorf("%s is a folder: name the binary, as in -o %s", r.Output, filepath.Join(r.Output, "hookd"))
 	}
 	dir, kept, err := r.folder()
@@ -80,6 +80,13 @@ func Build(ctx context.Context, r Recipe, log io.Writer) (p *Project, hooks []ge
 		return nil, nil, err
 	}
 	return p, res.Hooks, p.compile(ctx, output)
+}
+
+// namesFolder reports whether the output, given in full, is meant as a folder or is about to be one.
+func (r Recipe) namesFolder(output string) bool {
+	keep, _ := filepath.Abs(r.Keep) // folder reports the error
+	_, holdsKept := within(filepath.ToSlash(keep), filepath.ToSlash(output))
+	return strings.HasSuffix(filepath.ToSlash(r.Output), "/") || r.Keep != "" && holdsKept
 }
 
 // folder returns where the module goes, and whether an earlier build left one there.
@@ -210,10 +217,7 @@ func (p *Project) compile(ctx context.Context, output string) error {
 	}
 	p.progress("compiling for %s", strings.Join(strings.Fields(target), "/"))
 	done := make(chan error)
-	go func() {
-		_, err := p.goCommand(ctx, slices.Concat([]string{"build"}, buildFlags(), []string{"-o", output, "."})...)
-		done <- err
-	}()
+	go func() { done <- p.goBuild(ctx, append(buildFlags(), "-o", output, ".")...) }()
 	for start, tick := time.Now(), time.Tick(10*time.Second); ; {
 		select {
 		case err := <-done:

@@ -4,6 +4,7 @@ package project
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -135,9 +136,24 @@ func (p *Project) progress(format string, args ...any) {
 
 // goCommand runs the go command in the project. Downloads show as they happen; all else that it says is kept for the error.
 func (p *Project) goCommand(ctx context.Context, args ...string) (string, error) {
+	return p.goCommandWith(ctx, nil, args...)
+}
+
+// goBuild runs go build, and removes the temporary files that it leaves when it is interrupted.
+func (p *Project) goBuild(ctx context.Context, args ...string) error {
+	work, err := os.MkdirTemp(os.Getenv("GOTMPDIR"), "hookgen-compile")
+	if err != nil {
+		return err
+	}
+	_, err = p.goCommandWith(ctx, []string{"GOTMPDIR=" + work}, append([]string{"build"}, args...)...)
+	return errors.Join(err, os.RemoveAll(work))
+}
+
+func (p *Project) goCommandWith(ctx context.Context, env []string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "go", args...)
 	said := &goMessages{log: p.log}
 	cmd.Dir, cmd.Stderr = p.dir, said
+	cmd.Env = append(cmd.Environ(), env...)
 	out, err := cmd.Output()
 	if ctx.Err() != nil {
 		return "", context.Cause(ctx)
@@ -147,7 +163,7 @@ func (p *Project) goCommand(ctx context.Context, args ...string) (string, error)
 		if name == "mod" {
 			name += " " + args[1]
 		}
-		err = fmt.Errorf("go %s failed:\n%s", name, bytes.TrimSpace(append(said.kept, said.partial...)))
+		err = fmt.Errorf("go %s failed:\n%s", name, cmp.Or(strings.TrimSpace(string(said.kept)+string(said.partial)), err.Error()))
 	}
 	return strings.TrimSpace(string(out)), err
 }

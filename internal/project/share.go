@@ -102,7 +102,7 @@ func (c *change) settleAndCompile(ctx context.Context, packages []string, copies
 	}
 	if here != nil {
 		c.progress("compiling the new code")
-		_, err = c.goCommand(ctx, append([]string{"build", "-o", os.DevNull, "--"}, here...)...)
+		err = c.goBuild(ctx, append([]string{"-o", os.DevNull, "--"}, here...)...)
 	}
 	return hooks, err
 }
