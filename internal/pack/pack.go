@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -49,7 +50,11 @@ func download(ctx context.Context, spec Spec, work, name string) (*Pack, error) 
 		return nil, err
 	}
 	if spec.Kind == fetch.Archive || spec.Kind == fetch.NPM {
-		if err := unwrap(p.Dir); err != nil {
+		wrapper, err := unwrap(p.Dir)
+		if err == nil && spec.Kind == fetch.Archive {
+			err = p.restoreName(wrapper)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -64,17 +69,36 @@ func download(ctx context.Context, spec Spec, work, name string) (*Pack, error) 
 	return p, nil
 }
 
-// unwrap replaces dir with the one folder in it, in which npm and most archives wrap their files.
-func unwrap(dir string) error {
+// unwrap replaces dir with the one folder in it, in which npm and most archives wrap their files, and returns that folder's name.
+func unwrap(dir string) (name string, err error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil || len(entries) != 1 || !entries[0].IsDir() {
-		return err
+		return "", err
 	}
-	wrapper := dir + ".wrapper"
+	name, wrapper := entries[0].Name(), dir+".wrapper"
 	if err := os.Rename(dir, wrapper); err != nil {
+		return "", err
+	}
+	return name, os.Rename(filepath.Join(wrapper, name), dir)
+}
+
+// restoreName gives a lone hook the folder name that it was packed under. The archive's own name often holds a version.
+func (p *Pack) restoreName(wrapper string) error {
+	top, err := hookdir.Read(p.Dir)
+	if err != nil || !top.IsHook() {
 		return err
 	}
-	return os.Rename(filepath.Join(wrapper, entries[0].Name()), dir)
+	if wrapper == "package" { // npm's, whatever the folder was called
+		pkg, _ := top.Package() // a lone hook needs no package.json
+		wrapper = path.Base(pkg.Name)
+	}
+	name, _ := FolderName(wrapper) // with none, the archive's stays
+	if name == "" || name == filepath.Base(p.Dir) {
+		return nil
+	}
+	old := p.Dir
+	p.Dir = filepath.Join(filepath.Dir(old), name)
+	return os.Rename(old, p.Dir)
 }
 
 // findHooks fills in Hooks, and returns what the pack calls itself.
