@@ -57,7 +57,7 @@ func newCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&hook.Guard, "guard", false, "make it a guard, which can deny a gate")
 	cmd.Flags().StringVar(&hook.Description, "description", "", "one line of `text` on what it does")
 	_ = cmd.RegisterFlagCompletionFunc("event", completeEvents) // the flags exist
-	_ = cmd.RegisterFlagCompletionFunc("os", cobra.FixedCompletions([]string{"darwin", "linux", "windows"}, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("os", completeSystems)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) > 1 && hook.Events == nil {
 			return errors.New("give one name, and the events after --event")
@@ -84,7 +84,16 @@ func completeEvents(cmd *cobra.Command, _ []string, typed string) ([]string, cob
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	names, earlier := project.EventNames(res.Topics), typed[:strings.LastIndexByte(typed, ',')+1]
+	return completeList(project.EventNames(res.Topics), typed)
+}
+
+func completeSystems(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	return completeList([]string{"darwin", "linux", "windows"}, typed)
+}
+
+// completeList completes the last item of a list with commas.
+func completeList(names []string, typed string) ([]string, cobra.ShellCompDirective) {
+	earlier := typed[:strings.LastIndexByte(typed, ',')+1]
 	for i, name := range names {
 		names[i] = earlier + name
 	}
