@@ -7,6 +7,7 @@ package gen
 
 import (
 	"context"
+	"path/filepath"
 
 	"github.com/hookgen/hookgen/internal/diag"
 	"github.com/hookgen/hookgen/runtime"
@@ -31,6 +32,8 @@ type Result struct {
 	// Dir is the project's folder, as an absolute path.
 	Dir         string
 	Diagnostics Diagnostics
+	// Dirs are the further folders of hooks that hookgen.yaml names, as absolute paths.
+	Dirs []string
 	// Files maps names in Dir to contents. It is nil if any diagnostic is an error, and so is Hooks.
 	Files map[string][]byte
 	// Hooks are in the registry's order: by source, then by name.
@@ -78,6 +81,9 @@ func Generate(ctx context.Context, dir string) (*Result, error) {
 		return nil, err
 	}
 	res := &Result{Dir: p.dir}
+	for _, dir := range p.config.dirs {
+		res.Dirs = append(res.Dirs, filepath.Join(p.dir, dir.value))
+	}
 	if !p.diags.HasErrors() {
 		if err := p.generate(ctx, res); err != nil {
 			return nil, err

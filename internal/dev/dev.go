@@ -36,6 +36,7 @@ type session struct {
 	program  *process // nil while none runs
 	buildDir string   // that the program was built in
 	hooks    []string // the folders of the last good registry
+	dirs     []string // that hookgen.yaml names
 	broken   bool     // the last rebuild failed
 }
 
@@ -186,6 +187,7 @@ func (s *session) rebuild(ctx context.Context, changed []string) (binary string,
 	if err != nil {
 		return "", err
 	}
+	s.dirs = res.Dirs
 	_ = res.Diagnostics.PrintWithSource(os.Stderr, os.Stderr, diag.Text, res.Dir) // there is nowhere else to report to
 	if res.Diagnostics.HasErrors() {
 		return "", errors.New("the hooks have errors")

@@ -17,18 +17,24 @@ import (
 type inputs struct {
 	packages []string // folders, in this module or in local ones beside it
 	embedded []string // files
+	trees    []string // folders of hooks, which may be hidden or outside the module
+	work     string   // the go.work in use, which may be above the module
 }
 
 func (in inputs) equal(other inputs) bool {
-	return slices.Equal(in.packages, other.packages) && slices.Equal(in.embedded, other.embedded)
+	return slices.Equal(in.packages, other.packages) && slices.Equal(in.embedded, other.embedded) &&
+		slices.Equal(in.trees, other.trees) && in.work == other.work
 }
 
 func (s *session) listInputs(ctx context.Context) <-chan inputs {
 	const format = `{{if and .Module (or .Module.Main (and .Module.Replace (not .Module.Replace.Version)))}}` +
 		`{{.Dir}}{{range .EmbedFiles}}{{"\t"}}{{.}}{{end}}{{end}}`
 	listed := make(chan inputs, 1)
-	in := inputs{packages: slices.Clone(s.hooks)}
+	in := inputs{packages: slices.Clone(s.hooks), trees: slices.Sorted(slices.Values(s.dirs))}
 	go func() {
+		if work, _ := s.goCommand(ctx, "env", "GOWORK").Output(); filepath.IsAbs(string(work)) {
+			in.work = strings.TrimRight(string(work), "\r\n")
+		}
 		out, _ := s.goCommand(ctx, "list", "-e", "-deps", "-f", format, "--", s.Package).Output() // the build has shown what is wrong
 		for line := range strings.Lines(string(out)) {
 			fields := strings.Split(strings.TrimRight(line, "\r\n"), "\t")
@@ -48,8 +54,12 @@ func (s *session) listInputs(ctx context.Context) <-chan inputs {
 }
 
 func (s *session) watchSet(in inputs) watch.Set {
+	files := slices.Clone(in.embedded)
+	if in.work != "" {
+		files = append(files, in.work)
+	}
 	return watch.Set{
-		Trees: []string{s.ModuleDir}, Dirs: in.packages, Files: in.embedded,
+		Trees: append([]string{s.ModuleDir}, in.trees...), Dirs: in.packages, Files: files,
 		Keep: func(path string, dir bool) bool {
 			if name := filepath.Base(path); dir {
 				return name == ".clawdbot" || !ignored(name) && name != "node_modules" && name != "testdata" && name != "vendor"
@@ -71,6 +81,14 @@ func (s *session) missed(before, now inputs, began time.Time) []string {
 				}
 			}
 		}
+	}
+	for _, tree := range now.trees {
+		if !slices.Contains(before.trees, tree) {
+			files = append(files, sourcesBelow(tree)...)
+		}
+	}
+	if now.work != "" && now.work != before.work {
+		files = append(files, now.work)
 	}
 	var changed []string
 	for _, file := range files {
@@ -97,7 +115,7 @@ func isSource(path string) bool {
 }
 
 // matters reports whether a change of path calls for a rebuild. A folder does if it has brought sources, or taken them away.
-func (s *session) matters(path string, in inputs) (matters bool) {
+func (s *session) matters(path string, in inputs) bool {
 	if isSource(path) || slices.Contains(in.embedded, path) {
 		return true
 	}
@@ -106,11 +124,15 @@ func (s *session) matters(path string, in inputs) (matters bool) {
 		held := func(dir string) bool { return strings.HasPrefix(dir+separator, path+separator) }
 		return s.broken && filepath.Ext(path) == "" || slices.ContainsFunc(s.hooks, held) || slices.ContainsFunc(in.packages, held)
 	}
-	_ = fs.WalkDir(os.DirFS(path), ".", func(name string, _ fs.DirEntry, _ error) error {
-		if matters = isSource(name); matters {
-			return fs.SkipAll
+	return sourcesBelow(path) != nil
+}
+
+func sourcesBelow(dir string) (files []string) {
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, _ error) error {
+		if isSource(name) {
+			files = append(files, filepath.Join(dir, name))
 		}
 		return nil
 	})
-	return matters
+	return files
 }
