@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -37,7 +38,9 @@ func buildCommand() *cobra.Command {
 		case in != project.Installation{}:
 			return errors.New("--state-dir, --config and --workspace mean nothing without --installed")
 		}
-		if err := errors.Join(os.Setenv("CGO_ENABLED", "0"), os.Setenv("GOWORK", "off")); err != nil {
+		// The module is a new one, so settings for the user's own must not reach it.
+		goflags := strings.ReplaceAll(os.Getenv("GOFLAGS"), "-mod=vendor", "-mod=readonly")
+		if err := errors.Join(os.Setenv("CGO_ENABLED", "0"), os.Setenv("GOWORK", "off"), os.Setenv("GOFLAGS", goflags)); err != nil {
 			return err
 		}
 		p, hooks, err := project.Build(cmd.Context(), recipe, cmd.ErrOrStderr())
