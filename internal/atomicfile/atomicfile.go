@@ -33,6 +33,9 @@ func writeBeside(path string, data []byte, perm fs.FileMode, durable bool) (err 
 	}
 	old, err := os.Stat(path)
 	if err == nil {
+		if !old.Mode().IsRegular() && !old.IsDir() { // the rename would put a file in place of a device or a pipe
+			return &fs.PathError{Err: errors.New("it is not a regular file")}
+		}
 		perm = old.Mode().Perm()
 	}
 	// The dot hides it from the go command and from globs.

@@ -33,6 +33,17 @@ func TestAnErrorNamesTheFileThatWasAskedFor(t *testing.T) {
 	}
 }
 
+func TestAPipeIsNotReplaced(t *testing.T) {
+	pipe := filepath.Join(t.TempDir(), "pipe")
+	if err := syscall.Mkfifo(pipe, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	err := Replace(pipe, nil, 0o600)
+	if info, _ := os.Stat(pipe); err == nil || info.Mode().Type() != os.ModeNamedPipe {
+		t.Errorf("got %v, and its mode is %v", err, info.Mode())
+	}
+}
+
 func TestAFailedWriteLeavesNothing(t *testing.T) {
 	dir := t.TempDir()
 	if err := os.MkdirAll(filepath.Join(dir, "folder", "inner"), 0o700); err != nil {

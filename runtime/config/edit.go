@@ -117,9 +117,6 @@ func (s *source) patched(tree map[string]any) (*source, error) {
 }
 
 func (s *source) save() error {
-	if s.info != nil && !s.info.Mode().IsRegular() {
-		return fmt.Errorf("cannot edit %s: it is not a regular file", s.path)
-	}
 	data, err := s.encoding().NewEncoder().Bytes([]byte(s.text))
 	if err == nil {
 		err = atomicfile.Save(s.path, data, 0o600)
