@@ -25,10 +25,10 @@ func main() {
 			times := kit.Medians(31, usual.event, large.event)
 			usual.stop()
 			large.stop()
-			kit.Growth(fmt.Sprintf("%s, one event: "+w.size, w.hook, 10*w.usual), times[1], times[0])
+			kit.Growth(fmt.Sprintf("%s, one event: "+w.size, w.hook, 10*w.usual), times[1], times[0], 12)
 		}
 		times := kit.Medians(31, legacyStart(b, hookd, 1000), legacyStart(b, hookd, 100))
-		kit.Growth("legacy-config, one start of `hookd`: 1000 old keys", times[0], times[1])
+		kit.Growth("legacy-config, one start of `hookd`: 1000 old keys", times[0], times[1], 12)
 	})
 }
 

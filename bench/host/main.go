@@ -129,10 +129,11 @@ func (p programs) rate() {
 
 func (p programs) start() {
 	args := []string{"trigger", "command:new", "--state-dir", p.state}
-	took := kit.Medians(301, kit.Timed("", p.empty), kit.Timed("", p.bot, args...), kit.Timed("", p.hookd, args...))
-	for i, name := range []string{"a host with 10 trivial hooks", "`hookd`"} {
+	took := kit.Medians(301, kit.Timed("", p.empty), kit.Timed("", p.bot, args...), kit.Timed("", p.hookd, args...),
+		kit.Timed("", p.hookd, "list", "--state-dir", p.state))
+	for i, work := range []string{"`trigger` in a host with 10 trivial hooks", "`trigger` in `hookd`", "`list` in `hookd`"} {
 		ratio := took[i+1].Seconds() / took[0].Seconds()
-		kit.Row("`trigger` in "+name, kit.Short(took[i+1]), "an empty Go program: "+kit.Short(took[0]), fmt.Sprintf("%.1f× the time", ratio), "under 3×", ratio < 3)
+		kit.Row(work, kit.Short(took[i+1]), "an empty Go program: "+kit.Short(took[0]), fmt.Sprintf("%.1f× the time", ratio), "under 3×", ratio < 3)
 	}
 }
 
@@ -147,7 +148,7 @@ func (p programs) largeEvents() {
 			return func() time.Duration { return feed(p.serve(), n, 1, context) / time.Duration(n) }
 		}
 		took := kit.Medians(3, each(1e6, 10), each(1e5, 100))
-		kit.Growth("`serve`: an event with 1 MB of "+kind.name+", 10 hooks", took[0], took[1])
+		kit.Growth("`serve`: an event with 1 MB of "+kind.name+", 10 hooks", took[0], took[1], 15)
 	}
 }
 
@@ -171,6 +172,6 @@ func (p programs) largeConfig() {
 			}
 		}
 		took := kit.Medians(3, with(24_000), with(2_400))
-		kit.Growth(fmt.Sprintf("`%s` with a config of %.1f MB", args[0], float64(len(config(24_000)))/1e6), took[0], took[1])
+		kit.Growth(fmt.Sprintf("`%s` with a config of %.1f MB", args[0], float64(len(config(24_000)))/1e6), took[0], took[1], 15)
 	}
 }

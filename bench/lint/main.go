@@ -47,7 +47,7 @@ func scale(b *kit.Bench, hookgen string) {
 		}
 	}
 	times := kit.Medians(7, lint(all, 10_000), lint(filepath.Join(all, "0"), 1000))
-	kit.Growth("Lint 10,000 files", times[0], times[1])
+	kit.Growth("Lint 10,000 files", times[0], times[1], 12)
 	kit.Row("Lint 10,000 files, peak memory", fmt.Sprintf("%.0f MB", peak), "", "", "under 100 MB", peak < 100)
 }
 

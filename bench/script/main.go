@@ -125,7 +125,7 @@ func (b bench) packs() {
 	}
 	took := kit.Medians(5, append(steps(100), steps(10)...)...)
 	for i, command := range []string{"install", "update", "remove"} {
-		kit.Growth("`"+command+"` a pack of 100 scripts", took[i], took[3+i])
+		kit.Growth("`"+command+"` a pack of 100 scripts", took[i], took[3+i], 10)
 	}
 }
 

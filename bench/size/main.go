@@ -45,9 +45,7 @@ func main() {
 		kit.Write(filepath.Join(dir, "hello", "main.go"), hello)
 		kit.Output(kit.Command(dir, b.Build(b.Checkout, "./cmd/hookgen")))
 		kB := func(pkg string, flags ...string) int64 {
-			out := filepath.Join(b.Dir, "binary")
-			kit.Output(kit.Command(dir, "go", append(append([]string{"build", "-o", out}, flags...), pkg)...))
-			return kit.Must(os.Stat(out)).Size() / 1000
+			return kit.Must(os.Stat(b.Build(dir, pkg, flags...))).Size() / 1000
 		}
 		row := func(work string, flags ...string) {
 			ours, bare := kB(".", flags...), kB("./hello", flags...)

@@ -83,7 +83,7 @@ func main() {
 			"`add` a git pack of %d hooks to as many", "`update` a git pack of %d hooks",
 			"`update` a git pack of %d hooks that has not changed", "`remove` a pack of %d hooks", "`build` with a git pack of %d hooks",
 		} {
-			kit.Growth(fmt.Sprintf(work, many), took[len(small)+i], took[i])
+			kit.Growth(fmt.Sprintf(work, many), took[len(small)+i], took[i], 10)
 		}
 	})
 }

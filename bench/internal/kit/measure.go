@@ -42,9 +42,9 @@ func Row(work, ours, beside, ratio, target string, met bool) {
 }
 
 // Growth prints a row for some work beside a tenth of it. Work that is quadratic would take a hundred times as long.
-func Growth(work string, large, tenth time.Duration) {
+func Growth(work string, large, tenth time.Duration, most float64) {
 	ratio := float64(large) / float64(tenth)
-	Row(work, Short(large), "a tenth of it: "+Short(tenth), fmt.Sprintf("%.1f× the time", ratio), "linear: under 15×", ratio < 15)
+	Row(work, Short(large), "a tenth of it: "+Short(tenth), fmt.Sprintf("%.1f× the time", ratio), fmt.Sprintf("at most %g×", most), ratio <= most)
 }
 
 // Short rounds a duration to three digits.
