@@ -64,7 +64,7 @@ func (c *constructor) prepare(ctx context.Context, ld *load, l *loaded, start bo
 	env := l.pass.newEnv(l.entry.env)
 	env.Logger, l.scope = env.Logger.With("hook", name), env.scope
 	if err := validate(settings, env); err != nil {
-		l.problem("has bad settings: "+redact(err, l.secrets).Error(), "correct them in the config")
+		l.problem("has bad settings: "+withoutSecrets(err, l.secrets).Error(), "correct them in the config")
 		return
 	}
 	if !start {
@@ -73,7 +73,7 @@ func (c *constructor) prepare(ctx context.Context, ld *load, l *loaded, start bo
 		return
 	}
 	if l.instance, err = construct(ctx, l, c, env, settings); err != nil {
-		l.problem("could not be constructed: "+redact(err, l.secrets).Error(), "fix the cause, or disable it")
+		l.problem("could not be constructed: "+withoutSecrets(err, l.secrets).Error(), "fix the cause, or disable it")
 		return
 	}
 	ld.live[name] = append(ld.live[name], l.instance)

@@ -27,7 +27,7 @@ func (s *step) fail(key string, err error) Failure { return s.record.fail(key, e
 
 // fail reports err to status, the log and OnError.
 func (r *record) fail(key string, err error, secrets func() []string) Failure {
-	f := Failure{Hook: r.name, Key: key, Err: redact(err, secrets)}
+	f := Failure{Hook: r.name, Key: key, Err: withoutSecrets(err, secrets)}
 	attrs := []any{"hook", f.Hook, "key", key, "error", f.Err}
 	if p, ok := errors.AsType[*panicError](f.Err); ok {
 		f.Stack = p.stack

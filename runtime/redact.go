@@ -2,18 +2,12 @@ package runtime
 
 import (
 	"reflect"
-	"slices"
-	"strconv"
-	"strings"
+
+	"github.com/hookgen/hookgen/internal/redact"
 )
 
-// shortestSecret keeps values such as "1" or "true" from blanking out ordinary words.
-const shortestSecret = 6
-
-const redacted = "[redacted]"
-
-// redact takes the hook's secrets out of its error: HTTP clients, for one, quote the URL with the token in it.
-func redact(err error, secrets func() []string) error {
+// withoutSecrets takes the hook's secrets out of its error: HTTP clients, for one, quote the URL with the token in it.
+func withoutSecrets(err error, secrets func() []string) error {
 	var text string
 	// A typed nil pointer panics in its Error method.
 	if broken := protect(func() error { text = err.Error(); return nil }); broken != nil {
@@ -22,59 +16,11 @@ func redact(err error, secrets func() []string) error {
 	if secrets == nil {
 		return err
 	}
-	clean, values := text, secrets()
-	slices.SortStableFunc(values, func(a, b string) int { return len(b) - len(a) })
-	for _, value := range values {
-		if value = strings.TrimSpace(value); len(value) >= shortestSecret {
-			clean = blank(strings.ReplaceAll(clean, value, redacted), value)
-		}
-	}
+	clean := redact.Text(text, secrets())
 	if clean == text {
 		return err
 	}
 	return &redactedError{clean, err}
-}
-
-// blank replaces value where it stands escaped in text.
-func blank(text, value string) string {
-	if !strings.ContainsAny(text, `%+\`) {
-		return text
-	}
-	var out strings.Builder
-	for text != "" {
-		if rest, ok := cutEscaped(text, value); ok {
-			out.WriteString(redacted)
-			text = rest
-		} else {
-			out.WriteByte(text[0])
-			text = text[1:]
-		}
-	}
-	return out.String()
-}
-
-// cutEscaped is strings.CutPrefix, where each byte of value may be escaped as in a URL or between quotes.
-func cutEscaped(text, value string) (rest string, ok bool) {
-	for _, c := range []byte(value) {
-		switch {
-		case text == "":
-			return "", false
-		case len(text) > 2 && text[0] == '%' && isHex(text[1:3], c):
-			text = text[3:]
-		case len(text) > 1 && text[0] == '\\' && text[1] == c:
-			text = text[2:]
-		case text[0] == c, text[0] == '+' && c == ' ':
-			text = text[1:]
-		default:
-			return "", false
-		}
-	}
-	return text, true
-}
-
-func isHex(digits string, c byte) bool {
-	n, err := strconv.ParseUint(digits, 16, 8)
-	return err == nil && byte(n) == c
 }
 
 type redactedError struct {

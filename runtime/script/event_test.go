@@ -147,6 +147,12 @@ func TestAnErrorHoldsNoValueWhateverItsName(t *testing.T) {
 	}
 }
 
+func TestAnErrorHoldsNoEscapedValue(t *testing.T) {
+	const code = `export default (e) => { throw new Error("GET /?db=" + encodeURIComponent(e.context.cfg.dsn)) }`
+	_, err := startSerial(t, files{}.hook("h", code, onNew), `{"dsn": "pg://u:pw@h"}`).send("")
+	contains(t, err, "GET /?db=[redacted] (")
+}
+
 func TestNewConfigReachesARunningScript(t *testing.T) {
 	r := start(t, files{}.hook("h", `let n = 0; export default (e) => ({message: [++n, e.context.cfg.word].join()})`, onNew), `{"word": "old"}`)
 	equal(t, r.replies(""), "1,old")

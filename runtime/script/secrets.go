@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/hookgen/hookgen/internal/redact"
 )
 
 // redact takes the values of the environment and the config out of a script's error, which goes into status and the log.
@@ -17,14 +19,7 @@ func (in *instance) redact(text string) string {
 		_, value, _ := strings.Cut(pair, "=")
 		values = append(values, value)
 	}
-	const shortest = 6 // less would blank out parts of ordinary words
-	values = slices.DeleteFunc(values, func(value string) bool { return len(value) < shortest || !strings.Contains(text, value) })
-	slices.SortFunc(values, func(a, b string) int { return len(b) - len(a) })
-	var pairs []string
-	for _, value := range values {
-		pairs = append(pairs, value, "[redacted]")
-	}
-	return strings.NewReplacer(pairs...).Replace(text)
+	return redact.Text(text, values)
 }
 
 // appendValues spares a plain word such as "default", which any error may use, unless a key above it suggests a secret.
