@@ -13,6 +13,7 @@ import (
 
 	"github.com/hookgen/hookgen/internal/project"
 	"github.com/hookgen/hookgen/internal/term"
+	"github.com/hookgen/hookgen/internal/usage"
 )
 
 // errFindings ends a command that has already printed what is wrong.
@@ -61,21 +62,11 @@ It exits 0, 1 for findings or stale output, and 2 when it could not run.`
 	formats := cobra.FixedCompletions([]string{"text", "json", "github"}, cobra.ShellCompDirectiveNoFileComp)
 	for _, cmd := range append([]*cobra.Command{root}, root.Commands()...) {
 		if cmd.Args != nil {
-			cmd.Args = withUsage(cmd.Args)
+			cmd.Args = usage.Args(cmd.Args)
 		}
 		if cmd.Flags().Lookup("format") != nil {
 			_ = cmd.RegisterFlagCompletionFunc("format", formats) // the flag exists
 		}
 	}
 	return root
-}
-
-// withUsage shows what a command takes, where cobra would only count the arguments or take one for a command.
-func withUsage(check cobra.PositionalArgs) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if check(cmd, args) != nil {
-			return fmt.Errorf("wrong number of arguments; usage: %s", cmd.UseLine())
-		}
-		return nil
-	}
 }

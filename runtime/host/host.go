@@ -21,6 +21,7 @@ import (
 	"github.com/hookgen/hookgen/internal/home"
 	"github.com/hookgen/hookgen/internal/suggest"
 	"github.com/hookgen/hookgen/internal/term"
+	"github.com/hookgen/hookgen/internal/usage"
 	"github.com/hookgen/hookgen/runtime"
 	"github.com/hookgen/hookgen/runtime/config"
 )
@@ -93,7 +94,7 @@ func mount(parent *cobra.Command, reg runtime.Registry, opts []Option) *Host {
 		h.triggerCommand(), h.serveCommand(), h.migrateCommand(), h.depsCommand(),
 	}
 	for _, cmd := range commands {
-		cmd.Args, cmd.RunE = withUsage(cmd.Args), standard(cmd.RunE)
+		cmd.Args, cmd.RunE = usage.Args(cmd.Args), standard(cmd.RunE)
 		if cmd.ValidArgsFunction != nil {
 			continue
 		}
@@ -130,15 +131,6 @@ func (p *pathFlag) Set(path string) error {
 	}
 	*p = pathFlag(path)
 	return nil
-}
-
-func withUsage(check cobra.PositionalArgs) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if check(cmd, args) != nil {
-			return errors.New("wrong number of arguments; usage: " + cmd.UseLine())
-		}
-		return nil
-	}
 }
 
 // standard gives run what all the standard commands share, whichever tree they are in.
