@@ -3,6 +3,7 @@ package dev
 import (
 	"context"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -84,7 +85,7 @@ func (s *session) missed(before, now inputs, began time.Time) []string {
 	}
 	for _, tree := range now.trees {
 		if !slices.Contains(before.trees, tree) {
-			files = append(files, sourcesBelow(tree)...)
+			files = slices.AppendSeq(files, sourcesBelow(tree))
 		}
 	}
 	if now.work != "" && now.work != before.work {
@@ -124,15 +125,19 @@ func (s *session) matters(path string, in inputs) bool {
 		held := func(dir string) bool { return strings.HasPrefix(dir+separator, path+separator) }
 		return s.broken && filepath.Ext(path) == "" || slices.ContainsFunc(s.hooks, held) || slices.ContainsFunc(in.packages, held)
 	}
-	return sourcesBelow(path) != nil
+	for range sourcesBelow(path) {
+		return true
+	}
+	return false
 }
 
-func sourcesBelow(dir string) (files []string) {
-	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, _ error) error {
-		if isSource(name) {
-			files = append(files, filepath.Join(dir, name))
-		}
-		return nil
-	})
-	return files
+func sourcesBelow(dir string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, _ error) error {
+			if isSource(name) && !yield(filepath.Join(dir, name)) {
+				return fs.SkipAll
+			}
+			return nil
+		})
+	}
 }

@@ -35,7 +35,12 @@ func Workspace(h *runtime.Header, env runtime.Env) (string, error) {
 	if !ok && value != nil {
 		return "", errors.New("the event's workspaceDir must be a string")
 	}
-	if dir = cmp.Or(dir, env.Workspace); dir == "" {
+	return workspaceOf(dir, env)
+}
+
+func workspaceOf(eventDir string, env runtime.Env) (string, error) {
+	dir := cmp.Or(eventDir, env.Workspace)
+	if dir == "" {
 		return "", ErrNoWorkspace
 	}
 	return home.Expand(dir), nil
@@ -43,12 +48,12 @@ func Workspace(h *runtime.Header, env runtime.Env) (string, error) {
 
 // OpenRoot opens the event's workspace, else the host's.
 func OpenRoot(eventDir string, env runtime.Env) (*os.Root, error) {
-	dir := cmp.Or(eventDir, env.Workspace)
-	if dir == "" {
-		return nil, ErrNoWorkspace
+	dir, err := workspaceOf(eventDir, env)
+	if err != nil {
+		return nil, err
 	}
 	// With the dot, a FIFO of that name is refused rather than opened.
-	root, err := os.OpenRoot(home.Expand(dir) + string(os.PathSeparator) + ".")
+	root, err := os.OpenRoot(dir + string(os.PathSeparator) + ".")
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the workspace: %w", Cause(err))
 	}
