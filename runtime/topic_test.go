@@ -123,6 +123,14 @@ func TestEmitByKey(t *testing.T) {
 	}
 }
 
+func TestTheSinksFailureIsToldFromThatOfAHookNamedHost(t *testing.T) {
+	h := newHost(t)
+	h.opts.Sink = func(context.Context, runtime.Any, runtime.Outcome) error { return errors.New("full") }
+	h.start(h.onCommand("host", func(context.Context, *event.Command) error { return errors.New("no luck") }))
+	failures := h.CommandNew.Emit(t.Context(), &event.Command{})
+	equal(t, []bool{failures[0].Hook == runtime.ByHost, failures[1].Hook == runtime.ByHost}, []bool{false, true})
+}
+
 func TestStartRefusesUnsoundTopics(t *testing.T) {
 	type topic = runtime.Topic[*event.Command]
 	running := newHost(t)
